@@ -1,4 +1,9 @@
+from .api.annotating import note as note
+from .api.annotating import rename as rename
+from .api.annotating import tag as tag
 from .api.browsing import generations as generations
+from .api.browsing import metric_names as metric_names
+from .api.browsing import provenance as provenance
 from .api.browsing import runs as runs
 from .api.browsing import show as show
 from .api.catalog import algos as algos
@@ -8,8 +13,11 @@ from .api.comparing import restart_time as restart_time
 from .api.conformance import NonConforming as NonConforming
 from .api.conformance import check_algorithm as check_algorithm
 from .api.conformance import check_task as check_task
+from .api.elites import archive as archive
+from .api.elites import front as front
 from .api.lineage import explore as explore
 from .api.lineage import export as export
+from .api.lineage import genome as genome
 from .api.lineage import lineage as lineage
 from .api.lineage import parameters as parameters
 from .api.maintaining import backup as backup
@@ -56,5 +64,10 @@ from .core.vector import Vector as Vector
 from .errors import BadInput as BadInput
 from .errors import EvodbError as EvodbError
 from .errors import EvodbWarning as EvodbWarning
+from .recorders.deap import DeapRecorder as DeapRecorder
+from .recorders.neat_genome import neat_genome as neat_genome
 from .recorders.neat_python import NeatReporter as NeatReporter
+from .recorders.pycma import CmaRecorder as CmaRecorder
+from .recorders.pymoo import PymooRecorder as PymooRecorder
+from .recorders.pyribs import RibsRecorder as RibsRecorder
 from .recorders.recorder import Recorder as Recorder
