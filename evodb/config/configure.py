@@ -110,6 +110,7 @@ def configure(
             "task": registry.identify_source("task", task),
         },
         logs_restarts=True,
+        logs_metrics=True,
     )
 
 
@@ -223,7 +224,7 @@ def usable_problem(task: Task) -> Problem:
 
 
 def _recorded(task: Task) -> dict[str, Any]:
-    """A task's settings. Three of them are recorded only where they take effect."""
+    """A task's settings. Some of them are recorded only where they take effect."""
     settings = _plain(task)
     if not (task.problem().noisy and settings.get("validation_share")):
         settings.pop("validation_share", None)
@@ -231,6 +232,8 @@ def _recorded(task: Task) -> dict[str, Any]:
         del settings["normalise_inputs"]
     if settings.get("assume_noisy") is False:
         del settings["assume_noisy"]
+    if settings.get("info_metrics") == []:
+        del settings["info_metrics"]
     return settings
 
 
