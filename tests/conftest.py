@@ -4,12 +4,14 @@ import os
 import signal
 import sys
 import textwrap
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
 
 from evodb.cli.main import execute
+from evodb.runner import provenance
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -28,6 +30,26 @@ class Result(NamedTuple):
     def json(self):
         assert self.code == 0, self.err
         return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def outside_git():
+    """Thousands of runs would each ask git about evodb's own repository."""
+    with pytest.MonkeyPatch.context() as patch:
+        real = provenance.repository_of
+        own = Path(__file__).parents[1]
+        patch.setattr(provenance, "repository_of", lambda at: None if at == own else real(at))
+        yield
+
+
+@pytest.fixture(scope="session")
+def uncompiled_ribs():
+    """Loads pyribs to run as plain Python, since compiling it takes 15 seconds in each process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("numba.config.DISABLE_JIT", True)
+        groupies = importlib.import_module("numpy_groupies")
+        patch.setattr(groupies, "aggregate_nb", groupies.aggregate_np)
+        importlib.import_module("ribs")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from evodb.config.configure import (
 )
 from evodb.core.budget import Budget
 from evodb.core.checkpoint import Checkpoint
+from evodb.core.names import check_name
 from evodb.core.run import Run
 from evodb.errors import BadInput, Divergence, RunFailed
 from evodb.parallel.workers import task_maker
@@ -26,6 +27,7 @@ from evodb.runner.directory import keeping_directory
 from evodb.runner.drive import Progress, drive
 from evodb.runner.fork import config_of_fork, inheritance, start_of_fork
 from evodb.runner.limits import changed_limits, refuse_overspent
+from evodb.runner.provenance import Survey
 from evodb.runner.scoring import score_champion
 from evodb.runner.signals import stoppable
 from evodb.store import copying, summaries
@@ -68,6 +70,7 @@ def run(
     trial that reaches the first of them is the last. With none, the task's default budget applies.
     """
     db = locate(db)  # before users' code is imported, as that may change the working directory
+    survey = Survey()
     given = overrides.combined(config, settings)
     with task_maker(check_workers(workers)) as make_task:
         complete = configure(
@@ -81,7 +84,7 @@ def run(
             make_task=make_task,
         )
         built = make_task(complete)
-        started = lifecycle.starting(complete, name, task=built)
+        started = lifecycle.starting(complete, name, task=built, survey=survey)
         with Database(db, "create") as database:
             started, _ = GroupFinder(database).place(started, built)
             with RunWriter.start(database, started) as writer:
@@ -223,7 +226,7 @@ def fork(
     changes.
     """
     given = overrides.combined(config, settings)
-    name = lifecycle.check_name(name)
+    name = check_name(name)
     workers = check_workers(workers)
     limits = check_budget(Budget(budget, max_steps, max_seconds))
     generation = check_whole("The generation", generation, 0, 2**31 - 1)

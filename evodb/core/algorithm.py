@@ -86,6 +86,9 @@ class Generation(Protocol):
         episodes. `horizon` cuts the episodes short at that step, if `can_shorten`.
         """
 
+    def log(self, /, **metrics: float) -> None:
+        """Record numbers that describe this generation, such as a step size, with its close."""
+
 
 class Algorithm(Settings, frozen=True, kw_only=True):
     """A method's settings, as fields, and the step that makes one generation.

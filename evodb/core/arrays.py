@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -115,6 +116,11 @@ class Ragged:
     def text(self, row: int) -> str:
         """One list of bytes, read as UTF-8."""
         return self.row(row).tobytes().decode()
+
+    def texts(self) -> list[str]:
+        """Every list of bytes, read as UTF-8."""
+        data = self.values.tobytes()
+        return [data[start:stop].decode() for start, stop in pairwise(self.offsets.tolist())]
 
     def matrix(self) -> Array:
         """The lists as the rows of a matrix. They must be equally long."""

@@ -30,6 +30,7 @@ class Checkpoint:
     inputs: None if the task normalises none.
     episodes: what the choice of the number of episodes has measured.
     steps, seconds: what the run has spent, with the rows in `logged`.
+    metric_names: of all the metrics that the run has.
     """
 
     config: Config
@@ -45,6 +46,7 @@ class Checkpoint:
     episodes: tuple[float, ...] = ()
     steps: int = 0
     seconds: float = 0.0
+    metric_names: frozenset[str] = frozenset()
 
     @classmethod
     def at_start(cls, started: Started) -> "Checkpoint":

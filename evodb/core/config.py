@@ -32,7 +32,8 @@ class Config(Struct, frozen=True, kw_only=True):
     """Everything that decides a run's content, with every default filled in.
 
     `logs_restarts` is false in runs of format 0001. Their closes don't show a restart, and they go
-    on in that way so that their digests hold.
+    on in that way so that their digests hold. So is `logs_metrics` before format 0003, and such
+    a run drops the metrics that its algorithm gives.
     """
 
     algo: str
@@ -49,6 +50,7 @@ class Config(Struct, frozen=True, kw_only=True):
     logs_restarts: bool = False
     max_steps: int | None = None
     max_seconds: float | None = None
+    logs_metrics: bool = False
 
     @property
     def limits(self) -> Budget:

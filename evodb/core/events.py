@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from evodb.core.config import Config
 from evodb.core.encoding import Encoding
+from evodb.core.goals import Axis, Direction
 from evodb.core.problem import Problem
 from evodb.core.rows import Rows
 
@@ -19,6 +20,20 @@ class Note(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
     time: str
 
 
+class Provenance(Struct, frozen=True):
+    """What a part of a run was made with. It never decides which runs are compared as one.
+
+    commit: of the git repository that holds the script, or else the current folder.
+    dirty: that repository had changes that weren't committed. None if git didn't tell.
+    packages: the versions of the installed packages that were loaded, by their import names.
+    """
+
+    commit: str | None = None
+    dirty: bool | None = None
+    packages: dict[str, str] = {}
+    cpu: str | None = None
+
+
 class Started(Note, frozen=True, kw_only=True):
     """The first event of every run.
 
@@ -27,6 +42,9 @@ class Started(Note, frozen=True, kw_only=True):
     input_moments: of the normalised inputs under random actions. Their count is in steps.
     seed_known: false if another program didn't tell its seed. The config's is then 0.
     continues: another program went on from a checkpoint, so the run lacks its beginning.
+    objectives: the metrics that another program optimises, in their order.
+    descriptors: the metrics that describe a behaviour, each with its axis of the grid, if any.
+    cells: how many cells that program's own archive has, if it told.
     """
 
     uid: str
@@ -40,6 +58,10 @@ class Started(Note, frozen=True, kw_only=True):
     input_moments: tuple[float, ...] = ()
     seed_known: bool = True
     continues: bool = False
+    objectives: dict[str, Direction] = {}
+    descriptors: dict[str, Axis | None] = {}
+    cells: int | None = None
+    provenance: Provenance | None = None
 
 
 class Resumed(Note, frozen=True, kw_only=True):
@@ -50,6 +72,7 @@ class Resumed(Note, frozen=True, kw_only=True):
     versions: dict[str, str]
     max_steps: int | None = None
     max_seconds: float | None = None
+    provenance: Provenance | None = None
 
 
 class Forked(Note, frozen=True, kw_only=True):
@@ -63,6 +86,8 @@ class Forked(Note, frozen=True, kw_only=True):
     generation: int
     config: Config
     rescore: bool = False
+    versions: dict[str, str] = {}
+    provenance: Provenance | None = None
 
 
 class Stopped(Note, frozen=True, kw_only=True):

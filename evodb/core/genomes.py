@@ -107,8 +107,11 @@ class Genomes:
         count = len(self)
         if not count:
             return 0.0
-        totals = np.bincount(self._loci(), self.weights)
         with np.errstate(over="ignore", invalid="ignore"):  # huge weights give inf or NaN
+            if self.width > 1 and "sources" not in self.genes:
+                totals = self.matrix().sum(axis=0, dtype=np.float64)  # row by row, as bincount adds
+            else:
+                totals = np.bincount(self._loci(), self.weights)
             spread = np.square(self.weights).sum() - np.square(totals).sum() / count
         return float(np.sqrt(max(spread, 0.0) / count))
 
@@ -117,8 +120,6 @@ class Genomes:
         if "sources" in self.genes:
             links = (self.genes["sources"].astype(np.int64) << 32) + self.genes["targets"]
             return np.unique(links, return_inverse=True)[1]
-        if self.width:
-            return np.arange(self.width)[np.newaxis].repeat(len(self), axis=0).ravel()
         return spans(np.zeros(len(self), np.int64), self.lengths)
 
 

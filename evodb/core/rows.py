@@ -1,4 +1,4 @@
-"""The content of a run: five streams of rows, which travel and are stored in batches.
+"""The content of a run: six streams of rows, which travel and are stored in batches.
 
 A row's id is its place in its stream, from 1. `COLUMNS` declares what each stream holds.
 """
@@ -9,11 +9,16 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from evodb.core.arrays import ID, Array, Index, Ragged
+from evodb.core.arrays import ID, Array, Bools, Index, Ragged
 from evodb.core.genomes import GENE_FIELDS
+from evodb.core.metrics import PREFIX, absent, present
 
-Stream: TypeAlias = Literal["genotypes", "blueprints", "trials", "selections", "generations"]
+Stream: TypeAlias = Literal[
+    "genotypes", "blueprints", "trials", "selections", "metrics", "generations"
+]
 STREAMS: tuple[Stream, ...] = get_args(Stream)
+COUNTED = STREAMS[:4]
+"""The streams whose lengths a close records. A generation's metrics may come after its close."""
 Column: TypeAlias = Array | Ragged
 
 
@@ -48,6 +53,8 @@ COLUMNS: dict[Stream, dict[str, StreamColumn]] = {
             name: StreamColumn(dtype, "list", optional=name != "weights")
             for name, dtype in GENE_FIELDS.items()
         },
+        # JSON for a genome that is more than numbers, and otherwise empty.
+        "data": StreamColumn(np.uint8, "text", optional=True),
     },
     "blueprints": {
         **_offspring("blueprints"),
@@ -71,6 +78,7 @@ COLUMNS: dict[Stream, dict[str, StreamColumn]] = {
         "episodes": StreamColumn(np.float64, "list"),
         # The blueprint's members, or nobody if the trial was invalid or a test.
         "credited": StreamColumn(ID, "list", "genotypes"),
+        # Then a column of float64 for each metric, which core/metrics.py describes.
     },
     "selections": {
         "generation": StreamColumn(ID),
@@ -79,9 +87,14 @@ COLUMNS: dict[Stream, dict[str, StreamColumn]] = {
         "survived": StreamColumn(np.bool_),
         "species": StreamColumn(ID),
     },
+    "metrics": {
+        "generation": StreamColumn(ID),
+        "name": StreamColumn(np.uint8, "text"),
+        "value": StreamColumn(np.float64),
+    },
     "generations": {
         "generation": StreamColumn(ID),
-        **dict.fromkeys(STREAMS[:-1], StreamColumn(np.int64)),  # their lengths at this close
+        **dict.fromkeys(COUNTED, StreamColumn(np.int64)),  # their lengths at this close
         "began": StreamColumn(np.int64),  # the trials before the latest restart
         "diversity": StreamColumn(np.float64),
         "species": StreamColumn(ID),  # how many there are
@@ -92,6 +105,20 @@ COLUMNS: dict[Stream, dict[str, StreamColumn]] = {
 }
 
 
+def is_sparse(name: str) -> bool:
+    """Whether rows may be blank in this column. A batch in which all are may leave it out."""
+    return name == "data" or name.startswith(PREFIX)
+
+
+def filled(column: Column) -> Bools:
+    """Which rows of a sparse column aren't blank."""
+    return column.lengths > 0 if isinstance(column, Ragged) else present(column)
+
+
+def _blank(name: str, count: int) -> Column:
+    return Ragged.of_bytes([b""] * count) if name == "data" else absent(count)
+
+
 class Table:
     """Named columns of one length."""
 
@@ -100,9 +127,11 @@ class Table:
 
     @classmethod
     def join(cls, parts: Sequence["Table"]) -> "Table":
-        """The parts end to end, with the columns that all of them have."""
+        """The parts end to end, with the columns that all of them have, and any sparse ones."""
         if len(parts) == 1:
             return parts[0]
+        sparse = sorted(filter(is_sparse, set().union(*(part.columns for part in parts))))
+        parts = [part.with_blanks(sparse) for part in parts]
         return cls(
             {
                 name: Ragged.join([part.lists(name) for part in parts])
@@ -112,6 +141,11 @@ class Table:
                 if all(name in part.columns for part in parts)
             }
         )
+
+    def with_blanks(self, names: Sequence[str]) -> "Table":
+        """The table with a blank column for each of these sparse ones that it lacks."""
+        lacking = {name: _blank(name, len(self)) for name in names if name not in self.columns}
+        return Table(self.columns | lacking) if lacking else self
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

@@ -65,6 +65,8 @@ class Run(Struct, kw_only=True):
     ] = None
     max_steps: Annotated[int | None, "The steps after which it ends, or NULL."] = None
     max_seconds: Annotated[float | None, "The CPU time after which it ends, or NULL."] = None
+    tags: Annotated[list[str], "Its tags, in alphabetical order."] = []
+    notes: Annotated[list[str], "Its notes, oldest first."] = []
 
     @property
     def limits(self) -> Budget:
@@ -97,7 +99,7 @@ class GenerationSummary(NamedTuple):
 
 
 class SummaryField(NamedTuple):
-    """A field of a summary. `kind` is bool, int, float, str or dict."""
+    """A field of a summary. `kind` is bool, int, float, str, list or dict."""
 
     name: str
     kind: type

@@ -25,6 +25,7 @@ class Results(NamedTuple):
     seconds: float = 0.0  # CPU time spent in other processes
     halfway: Floats | None = None  # (trials): the fitness after half of the horizon
     moments: Floats | None = None  # (trials, 1 + 4 normalised inputs), where they are observed
+    metrics: Mapping[str, Floats] | None = None  # any further numbers by name, each (trials)
 
     def part(self, start: int, stop: int) -> "Results":
         """Those of the trials from `start` up to `stop`, which count from 0."""
@@ -36,6 +37,7 @@ class Results(NamedTuple):
             self.solved[rows],
             halfway=None if self.halfway is None else self.halfway[rows],
             moments=None if self.moments is None else self.moments[rows],
+            metrics=self.metrics and {name: each[rows] for name, each in self.metrics.items()},
         )
 
 

@@ -3,16 +3,22 @@
 import numpy as np
 
 from evodb.core.arrays import Array, Ragged
+from evodb.core.metrics import PREFIX
 from evodb.core.rows import Column, Rows
 
 
 def first_difference(logged: Rows, fresh: Rows) -> str | None:
-    """A description of the earliest difference among the ids that both hold."""
+    """A description of the earliest difference among the ids that both hold.
+
+    Metrics are left out: they decide nothing, and may be such as a time, which never repeats.
+    """
+    if logged.stream == "metrics":
+        return None
     logged, fresh = (
         logged.between(fresh.first, fresh.last),
         fresh.between(logged.first, logged.last),
     )
-    old, new = logged.table.columns, fresh.table.columns
+    old, new = _without_metrics(logged), _without_metrics(fresh)
     if old.keys() != new.keys():
         return (
             f"{logged.stream}: the log has the columns {list(old)}, but now there are {list(new)}"
@@ -27,6 +33,10 @@ def first_difference(logged: Rows, fresh: Rows) -> str | None:
         place = f"{logged.stream[:-1]} {logged.first + row}, in {place}"
     was, now = _show(name, old[name], row), _show(name, new[name], row)
     return f"{place}: {logged.stream}.{name} is {was} in the log, but now comes out as {now}"
+
+
+def _without_metrics(rows: Rows) -> dict[str, Column]:
+    return {name: each for name, each in rows.table.columns.items() if not name.startswith(PREFIX)}
 
 
 def _first_row(old: Column, new: Column) -> int | None:

@@ -21,6 +21,7 @@ from evodb.core.rows import STREAMS
 from evodb.errors import BadInput
 from evodb.runner import continuity, lifecycle
 from evodb.runner.limits import changed_limits
+from evodb.runner.provenance import Survey
 from evodb.store import history, spending
 from evodb.store.copying import CopiedEvent, copy_of
 from evodb.store.log import RunLog
@@ -59,7 +60,9 @@ def config_of_fork(
     origins = {
         role: replace(new.code(role), fingerprint=old.code(role).fingerprint) for role in ROLES
     }
-    new = replace(new, logs_restarts=old.logs_restarts, origins=origins)
+    new = replace(
+        new, logs_restarts=old.logs_restarts, logs_metrics=old.logs_metrics, origins=origins
+    )
     _require_work_left(parent, generation, old, new)
     _require_same_shape(parent, old, new)
     return new
@@ -77,6 +80,7 @@ def start_of_fork(parent: RunLog, config: Config, name: str | None) -> Started:
 def inheritance(parent: RunLog, generation: int, config: Config) -> Iterator[CopiedEvent]:
     """The parent's events up to the close of `generation`, and then the fork's own note."""
     totals = history.totals_before(parent, generation + 1)
+    totals["metrics"] = history.metrics_before(parent, generation + 1)
     seconds = 0.0
     for entry in parent.headers[1:]:
         if entry.kind not in STREAMS:
@@ -91,7 +95,13 @@ def inheritance(parent: RunLog, generation: int, config: Config) -> Iterator[Cop
                 break
     rescore = config.task_settings != history.config_at(parent, generation).task_settings
     forked = Forked(
-        time=now(), parent=parent.run.uid, generation=generation, config=config, rescore=rescore
+        time=now(),
+        parent=parent.run.uid,
+        generation=generation,
+        config=config,
+        rescore=rescore,
+        versions=lifecycle.versions(),
+        provenance=Survey().result(),
     )
     yield CopiedEvent(forked, seconds)
 

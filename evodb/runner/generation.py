@@ -13,6 +13,7 @@ from evodb.core.arrays import ID, Floats, Ints, as_int32
 from evodb.core.conditions import Conditions, Played
 from evodb.core.encoding import Encoding
 from evodb.core.genomes import Genomes
+from evodb.core.metrics import single_metrics
 from evodb.core.networks import Networks
 from evodb.core.normalisation import InputStatistics
 from evodb.core.population import NO_SPECIES, Blueprints, Closing, Genotypes, Population
@@ -45,6 +46,7 @@ class LiveGeneration:
         validates: bool = False,
         can_shorten: bool = False,
         logs_restarts: bool = True,
+        logs_metrics: bool = True,
         previous: "LiveGeneration | None" = None,
     ) -> None:
         self.number = journal.generation
@@ -54,6 +56,8 @@ class LiveGeneration:
         self.logs_restarts = logs_restarts
         self.validates = validates
         self.can_shorten = can_shorten
+        self._logs_metrics = logs_metrics
+        self._metrics: dict[str, float] = {}
         self._inputs = inputs
         self._journal = journal
         self._encoding = encoding
@@ -172,6 +176,11 @@ class LiveGeneration:
         steps = np.concatenate([each.steps for each in parts])
         return Played(fitness_of(parts), np.concatenate(halfway), steps)
 
+    def log(self, /, **metrics: float) -> None:
+        """See `Generation.log`."""
+        if self._logs_metrics:
+            self._metrics |= single_metrics(metrics)
+
     def express(self, blueprints: Blueprints) -> Networks:
         """The network of each blueprint, whose members must be alive."""
         pool = self._pool()
@@ -209,7 +218,7 @@ class LiveGeneration:
     def close(self, closing: Closing, began: int) -> None:
         """Record the close. `began` counts the trials before the latest restart."""
         diversity = self._genomes_of(closing.genotypes).diversity()
-        self._journal.close_generation(closing, diversity, began)
+        self._journal.close_generation(closing, diversity, began, self._metrics)
 
     def _require_born(self, members: Ints) -> None:
         born = self._journal.totals["genotypes"]

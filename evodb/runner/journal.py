@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evodb.core.arrays import ID, Array, Bools, Ints, Ragged, offsets_of
+from evodb.core.arrays import ID, Bools, Ints, Ragged, offsets_of
 from evodb.core.conditions import Conditions
 from evodb.core.genomes import GENE_FIELDS, Genomes
+from evodb.core.metrics import metric_columns, one_nan, with_names
 from evodb.core.population import NO_SPECIES, Blueprints, Closing
-from evodb.core.rows import STREAMS, Column, Rows, Stream, Table
+from evodb.core.rows import COUNTED, STREAMS, Column, Rows, Stream, Table
 from evodb.core.samples import SampledWeights, SampleRecipe
 from evodb.core.task import Results
 
@@ -26,8 +27,11 @@ _MAX_ID = np.iinfo(ID).max
 class Journal:
     """`totals` counts each stream's rows so far. The arrays that it is given become its own."""
 
-    def __init__(self, totals: Mapping[Stream, int] | None = None) -> None:
-        self.totals = dict(totals or dict.fromkeys(STREAMS, 0))
+    def __init__(
+        self, totals: Mapping[Stream, int] | None = None, metric_names: frozenset[str] = frozenset()
+    ) -> None:
+        self.totals = {**dict.fromkeys(STREAMS, 0), **(totals or {})}
+        self._metric_names = metric_names
         self._flushed = dict(self.totals)
         self._entries: list[tuple[Any, ...]] = []
         self._settled = 0
@@ -72,16 +76,28 @@ class Journal:
         A run gives `conditions` for all of its trials, or for none.
         """
         count = len(results.fitness)
+        if results.metrics:
+            self._metric_names = with_names(self._metric_names, results.metrics)
         entry = ("trials", self.generation, count, blueprints, results, test, solved, conditions)
         self._entries.append(entry)
         self.totals["trials"] += count
         self._settled = len(self._entries)
 
-    def close_generation(self, closing: Closing, diversity: float, began: int = 0) -> None:
+    def close_generation(
+        self,
+        closing: Closing,
+        diversity: float,
+        began: int = 0,
+        metrics: Mapping[str, float] | None = None,
+    ) -> None:
         """Add the selection and the close. `began` counts the trials before the latest restart."""
         totals, count = self.totals, len(closing.genotypes)
+        if metrics:
+            self._metric_names = with_names(self._metric_names, metrics)
+            self._entries.append(("metrics", self.generation, len(metrics), metrics))
+            totals["metrics"] += len(metrics)
         totals["selections"] += count
-        counts = [totals[stream] for stream in STREAMS[:-1]]
+        counts = [totals[stream] for stream in COUNTED]
         entry = ("generations", self.generation, count, closing, counts, began, diversity)
         self._entries.append(entry)
         totals["generations"] += 1
@@ -149,14 +165,19 @@ def _table(stream: Stream, entries: list[tuple[Any, ...]]) -> Table:
 def _descent(
     counts: Ints, operators: Sequence[Operator], parent_a: Sequence[Ints], parent_b: Sequence[Ints]
 ) -> dict[str, Column]:
-    pairs = zip(operators, counts.tolist(), strict=True)
-    names = list(chain.from_iterable([op] * n if isinstance(op, str) else op for op, n in pairs))
-    encoded = {name: name.encode() for name in set(names)}
     return {
         "parent_a": np.concatenate(parent_a),
         "parent_b": np.concatenate(parent_b),
-        "operator": Ragged.of_bytes(list(map(encoded.__getitem__, names))),
+        "operator": operator_column(operators, counts.tolist()),
     }
+
+
+def operator_column(operators: Sequence[Operator], counts: list[int]) -> Ragged:
+    """The operator of each row, from one for all or for each in groups of `counts` rows."""
+    pairs = zip(operators, counts, strict=True)
+    names = list(chain.from_iterable([op] * n if isinstance(op, str) else op for op, n in pairs))
+    encoded = {name: name.encode() for name in set(names)}
+    return Ragged.of_bytes(list(map(encoded.__getitem__, names)))
 
 
 def _genotypes(counts: Ints, parts: Sequence[Genomes], *descent: Any) -> dict[str, Column]:
@@ -187,8 +208,8 @@ def _trials(
     verdicts: Sequence[Any],
     conditions: Sequence[Any],
 ) -> dict[str, Column]:
-    fitnesses, episodes, steps, solved, *_ = zip(*results, strict=True)
-    fitness = _one_nan(np.concatenate(fitnesses))
+    fitnesses, episodes, steps, solved, *_, metrics = zip(*results, strict=True)
+    fitness = one_nan(np.concatenate(fitnesses))
     test, valid = np.array(tests).repeat(counts), np.isfinite(fitness)
     members, returns = Ragged.of_blocks([b.members for b in tried]), Ragged.of_blocks(episodes)
     if not (earns := valid & ~test).all():
@@ -205,8 +226,13 @@ def _trials(
         "credits": members.lengths,
         # Single values come before lists, as they do when a batch is read back.
         **({} if conditions[0] is None else _conditions(counts, conditions, results)),
-        "episodes": Ragged(returns.lengths, _one_nan(returns.values)),
+        "episodes": Ragged(returns.lengths, one_nan(returns.values)),
         "credited": Ragged(members.lengths, members.values.astype(ID, copy=False)),
+        **(
+            metric_columns([each or {} for each in metrics], counts.tolist())
+            if any(metrics)
+            else {}
+        ),
     }
 
 
@@ -226,7 +252,7 @@ def _conditions(
     return {
         "draw": np.fromiter(chain.from_iterable(draws), np.int32),
         "horizon": np.array([each.horizon for each in conditions], np.int32).repeat(counts),
-        "halfway": _one_nan(halfway),
+        "halfway": one_nan(halfway),
         "moments": Ragged(lengths, np.concatenate(moments)),
     }
 
@@ -234,10 +260,17 @@ def _conditions(
 def _selections(counts: Ints, closings: Sequence[Closing], *_: Any) -> dict[str, Column]:
     return {
         "genotype": np.concatenate([closing.genotypes for closing in closings]),
-        "fitness": _one_nan(np.concatenate([closing.fitness for closing in closings])),
+        "fitness": one_nan(np.concatenate([closing.fitness for closing in closings])),
         "survived": np.concatenate([closing.survived for closing in closings]),
         "species": np.concatenate([closing.species for closing in closings]),
     }
+
+
+def metric_rows(_: object, metrics: Sequence[Mapping[str, float]]) -> dict[str, Column]:
+    """The names and values of some generations' metrics, one generation after another."""
+    values = np.array([value for each in metrics for value in each.values()], np.float64)
+    names = [name.encode() for each in metrics for name in each]
+    return {"name": Ragged.of_bytes(names), "value": one_nan(values)}
 
 
 def _generations(
@@ -248,25 +281,19 @@ def _generations(
     diversity: Sequence[float],
 ) -> dict[str, Column]:
     return {
-        **dict(zip(STREAMS, np.array(totals, np.int64).T.copy(), strict=False)),
+        **dict(zip(COUNTED, np.array(totals, np.int64).T.copy(), strict=True)),
         "began": np.array(began, np.int64),
         "diversity": np.array(diversity, np.float64),
-        "species": np.array([_count_species(closing.species) for closing in closings], ID),
+        "species": np.array([count_species(closing.species) for closing in closings], ID),
         "kept": Ragged.of_lists([closing.blueprints.ids for closing in closings]),
         "kept_fitness": Ragged.of_lists([closing.blueprint_fitness for closing in closings]),
         "memory": Ragged.of_bytes([closing.memory for closing in closings]),
     }
 
 
-def _count_species(species: Ints) -> int:
+def count_species(species: Ints) -> int:
+    """How many species a generation's ranked genotypes belong to."""
     return len(set(species.tolist())) if len(species) and species[0] != NO_SPECIES else 0
-
-
-def _one_nan(values: Array) -> Array:
-    """NaN has many bit patterns, and which one a CPU makes must not reach the digest."""
-    values = values.astype(np.float64, copy=False)
-    values[np.isnan(values)] = np.nan
-    return values
 
 
 _BUILDERS: dict[Stream, Callable[..., dict[str, Column]]] = {
@@ -274,5 +301,6 @@ _BUILDERS: dict[Stream, Callable[..., dict[str, Column]]] = {
     "blueprints": _blueprints,
     "trials": _trials,
     "selections": _selections,
+    "metrics": metric_rows,
     "generations": _generations,
 }

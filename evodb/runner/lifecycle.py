@@ -22,18 +22,18 @@ from evodb.config.user_code import describe_error
 from evodb.core.budget import Budget
 from evodb.core.checkpoint import Checkpoint
 from evodb.core.config import Config
-from evodb.core.events import Resumed, Started, Status, Stopped, now
+from evodb.core.events import Provenance, Resumed, Started, Status, Stopped, now
+from evodb.core.names import check_name
 from evodb.core.networks import Networks
 from evodb.core.numbers import finite_or_none
 from evodb.core.task import Task
 from evodb.errors import BadInput, Divergence, EvodbWarning, Interrupted, RunFailed, StoreError
 from evodb.runner import continuity
+from evodb.runner.provenance import Survey
 from evodb.runner.signals import shielded, stopping
 from evodb.store import history
 from evodb.store.log import RunLog
 from evodb.store.writer import RunWriter
-
-MAX_NAME_LENGTH = 200
 
 
 @cache
@@ -41,20 +41,6 @@ def versions() -> dict[str, str]:
     """The installed versions of what a run's results can depend on, by name."""
     libraries = {name: metadata.version(name) for name in ("evodb", "numpy", "numba")}
     return {**libraries, "python": platform.python_version()}
-
-
-def check_name(name: str | None) -> str | None:
-    """A run's name as it is recorded. Raises `BadInput` if it can't be one."""
-    if name is None:
-        return None
-    name = name.strip()
-    if not 1 <= len(name) <= MAX_NAME_LENGTH:
-        raise BadInput(f"A name needs 1 to {MAX_NAME_LENGTH} characters, not {len(name)}.")
-    if name.isdecimal():
-        raise BadInput(f"The name {name!r} would be read as a run's id. Add a letter.")
-    if name != name.encode(errors="replace").decode():
-        raise BadInput(f"The name {name!r} isn't valid UTF-8.")
-    return name
 
 
 def new_run_event(
@@ -76,10 +62,17 @@ def new_run_event(
     return replace(like, **own, **facts)
 
 
-def starting(config: Config, name: str | None = None, *, task: Task | None = None) -> Started:
+def starting(
+    config: Config,
+    name: str | None = None,
+    *,
+    task: Task | None = None,
+    survey: Survey | None = None,
+) -> Started:
     """Check the task, and make the first event of a run that evodb drives. Nothing is written.
 
-    `task` stands in for the configured one, such as one that runs in workers.
+    `task` stands in for the configured one, such as one that runs in workers. Without a `survey`,
+    the event has no provenance.
     """
     check_name(name)  # before the task's check, which may be slow
     problem = problem_of(config)
@@ -107,6 +100,7 @@ def starting(config: Config, name: str | None = None, *, task: Task | None = Non
         encoding=encoding,
         unrepeatable=unrepeatable,
         input_moments=moments,
+        provenance=survey.result() if survey else None,
     )
 
 
@@ -115,7 +109,7 @@ def require_executable(log: RunLog) -> None:
     if log.run.external:
         raise BadInput(
             f"Run {log.run.run} was recorded from another program's loop, so evodb can't resume, "
-            "replay or fork it."
+            "replay or fork it. That loop carries it on with `evodb.Recorder(..., resume=True)`."
         )
 
 
@@ -137,11 +131,12 @@ def reopen(
     keep_going: bool = False,
     *,
     code_checked: bool = False,
+    provenance: Provenance | None = None,
 ) -> Checkpoint | None:
     """Record that a claimed run goes on, and return from where. None if it has nothing to do.
 
     `limits` replace all of the run's own. With `code_checked`, the caller has shown that the
-    present code repeats the run.
+    present code repeats the run. `provenance` is that of this process, if it is known already.
     """
     run = writer.run
     log = RunLog(writer.database, run.run)
@@ -154,7 +149,10 @@ def reopen(
     stopping_rule = {**limits.to_fields(), "keep_going": keep_going}
     config = checkpoint.config = replace(checkpoint.config, **stopping_rule)
     require_same_code(log, config, behaviour_checked=code_checked)
-    writer.append([Resumed(time=now(), versions=versions(), **stopping_rule)])
+    provenance = provenance or Survey().result()
+    writer.append(
+        [Resumed(time=now(), versions=versions(), provenance=provenance, **stopping_rule)]
+    )
     return checkpoint
 
 

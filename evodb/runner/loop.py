@@ -111,6 +111,7 @@ class _Loop:
             validates=self._config.validates,
             can_shorten=self._task.can_shorten(),
             logs_restarts=self._config.logs_restarts,
+            logs_metrics=self._config.logs_metrics,
             previous=self._previous,
         )
         self._previous = generation

@@ -43,7 +43,7 @@ def replay_run(log: RunLog, progress: Callable[[int], None] | None = None) -> No
         checkpoint.config = replace(checkpoint.config, budget=log.run.evaluations, keep_going=True)
         advance(checkpoint, compare, until_generation=until)
     for stream, total in log.totals.items():
-        if made[stream] < total:
+        if made[stream] < total and stream != "metrics":
             raise _divergence(log, f"its end: the log has {total} {stream}, not {made[stream]}")
 
 

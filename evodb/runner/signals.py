@@ -14,7 +14,7 @@ from types import FrameType
 
 from evodb.store import waiting
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # A closing terminal sends SIGHUP twice. The second one must not cut the clean-up short.
 _REPEAT_SECONDS = 1.0
 
@@ -24,7 +24,7 @@ class _Handlers:
 
     def __init__(self) -> None:
         # A signal that is ignored, as under nohup, or that is handled outside Python, stays so.
-        found = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+        found = {number: signal.getsignal(number) for number in STOP_SIGNALS}
         self.previous = {
             number: handler
             for number, handler in found.items()
@@ -163,7 +163,7 @@ def _release() -> None:
 
 def _before_fork() -> None:
     # `Pool.terminate` can signal a child before that has given up evodb's handlers.
-    _state.mask_before_fork = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    _state.mask_before_fork = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
 
 
 def _after_fork() -> None:

@@ -43,7 +43,7 @@ class Trials:
         self._logs_conditions = varies and checkpoint.config.logs_restarts  # not in format 0001
         self._steps_left = (checkpoint.config.max_steps or math.inf) - checkpoint.steps
         self._seconds_left = (checkpoint.config.max_seconds or math.inf) - checkpoint.seconds
-        self.journal = Journal(checkpoint.totals)
+        self.journal = Journal(checkpoint.totals, checkpoint.metric_names)
         self.spent = checkpoint.totals["trials"]
         self.solved_at = checkpoint.solved_at
         self._validates = checkpoint.config.validates

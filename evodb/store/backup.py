@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from evodb.errors import BadInput, Damaged, NoDatabase
-from evodb.store import copies, location, summaries
+from evodb.store import annotations, copies, location, summaries
 from evodb.store.check import Checked, check_database
 from evodb.store.connections import NotSQLite, explained
 from evodb.store.database import Database
@@ -153,8 +153,13 @@ def _runs_beyond(database: Database, other: Database) -> list[int]:
     return [
         log.run.run
         for log in logs
-        if not any(copies.covers(held, log) for held in copies.copies_of(other, log.run.uid))
+        if not any(_has_all_of(held, log) for held in copies.copies_of(other, log.run.uid))
     ]
+
+
+def _has_all_of(one: RunLog, other: RunLog) -> bool:
+    ours, theirs = (set(annotations.read(log.database, log.run.run)) for log in (one, other))
+    return copies.covers(one, other) and ours >= theirs
 
 
 def _move_aside(damaged: Path) -> Path:

@@ -1,12 +1,12 @@
 """Events as stored: notes as JSON, and rows as Arrow IPC with zstd.
 
-Lists are most of a batch's bytes and most questions don't need them, so they lie apart.
+Lists and sparse columns are most of a batch's bytes and most questions don't need them, so they
+lie apart.
 """
 
-import zlib
 from collections.abc import Collection, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -14,53 +14,25 @@ import pyarrow as pa
 
 from evodb.core.arrays import Array, Ragged
 from evodb.core.events import NOTE_KINDS, AnyNote, Event
-from evodb.core.rows import COLUMNS, STREAMS, Column, Rows, Table
+from evodb.core.metrics import PREFIX
+from evodb.core.rows import COLUMNS, STREAMS, Column, Rows, Table, is_sparse
 from evodb.core.samples import SampledWeights
 from evodb.errors import Damaged, StoreError
-from evodb.store.revisions import describe_event, unknown_version
-from evodb.store.schema import EVENT_VERSIONS
+from evodb.store import metric_blocks
+from evodb.store.metric_blocks import ZSTD
+from evodb.store.records import Record, sealed, verify
 
-VERSION = EVENT_VERSIONS[-1]
 EVENT_BYTES = 32 << 20
 """A batch whose columns take more than this is split."""
 
-_MAX_STORED_BYTES = 999_000_000  # SQLite's limit for a row, less its other columns
 _MAX_LIST_LENGTH = 2**31 - 1  # Arrow's offsets have 32 bits
 _RECIPE = frozenset(["centre", "spread", "noise"])  # the columns that may stand for `weights`
 _FORMS = {name: column.form for stream in COLUMNS.values() for name, column in stream.items()}
-LIST_COLUMNS = frozenset(name for name, form in _FORMS.items() if form == "list") | _RECIPE
-_WRITE_OPTIONS = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
-
-
-class Record(NamedTuple):
-    """An event's row. A note's `first` and `last` are its number among the run's notes.
-
-    `reach` is the lowest id that the rows refer to, so a search for an older one can skip them.
-    `lists` is None if it wasn't read.
-    """
-
-    run: int
-    kind: str
-    version: int
-    first: int
-    last: int
-    reach: int
-    seconds: float
-    lists_checksum: int
-    checksum: int
-    payload: bytes
-    lists: bytes | None = None
-
-    def true_checksum(self) -> int:
-        """The checksum of the fields from `kind` to `lists_checksum`, and of the payload."""
-        # The run's id is left out, so that an event can be copied to another database as it is.
-        head = " ".join(map(str, self[1:8]))
-        return zlib.crc32(self.payload, zlib.crc32(head.encode()))
-
-    @property
-    def size(self) -> int:
-        """Its stored content, in bytes."""
-        return len(self.payload) + len(self.lists or b"")
+_LISTS = frozenset(name for name, form in _FORMS.items() if form == "list") | _RECIPE
+_COMPRESSED = pa.ipc.IpcWriteOptions(compression=ZSTD, use_threads=False)
+_UNCOMPRESSED = pa.ipc.IpcWriteOptions(use_threads=False)
+_SAMPLE = 1 << 16  # weights; zstd looks no further back than this at that level
+_WORTH_COMPRESSING = 0.93
 
 
 def split(event: Event) -> Iterator[Event]:
@@ -99,28 +71,24 @@ def encode(run: int, event: Event, seconds: float, note_number: int) -> Record:
         if isinstance(weights, SampledWeights):
             del columns["weights"]
             columns.update(weights.to_columns())
-        payload = _pack({name: columns[name] for name in columns if name not in LIST_COLUMNS})
-        lists = _pack({name: columns[name] for name in columns if name in LIST_COLUMNS})
+        metrics = {name: event.table[name] for name in columns if name.startswith(PREFIX)}
+        columns = {name: column for name, column in columns.items() if name not in metrics}
+        payload = _pack({name: columns[name] for name in columns if not lies_apart(name)})
+        lists = _pack({name: columns[name] for name in columns if lies_apart(name)})
+        payload, lists = metric_blocks.append(payload, lists, metrics)
     else:
         kind = type(event).__name__.lower()
         first = last = note_number
         payload = msgspec.json.encode(event)
         lists = b""
-    head = run, kind, VERSION, first, last, _reach(event), float(seconds), zlib.crc32(lists)
-    record = Record(*head, 0, payload, lists)
-    if record.size > _MAX_STORED_BYTES:
-        raise StoreError(
-            f"Can't store {describe_event(kind, first, last)}: {record.size / 1e9:.1f} GB in one "
-            "row is more than SQLite's limit of 1 GB."
-        )
-    return record._replace(checksum=record.true_checksum())
+    return sealed(run, kind, first, last, payload, lists, _reach(event), seconds)
 
 
 def decode(record: Record) -> Event:
     """The event in a row. Raises `Damaged` on a wrong checksum or an unknown version."""
     if record.kind in STREAMS:
         return decode_rows(record)
-    _verify(record)
+    verify(record)
     if record.kind not in NOTE_KINDS:
         raise Damaged(f"Run {record.run} has an event of the unknown kind {record.kind!r}.")
     try:
@@ -136,19 +104,28 @@ def decode_rows(record: Record, columns: Collection[str] | None = None) -> Rows:
     table = {name: _from_arrow(array) for name, array in arrays.items()}
     if samples:
         table["weights"] = samples
+    if record.lists:
+        for name, block in metric_blocks.blocks_in(record.payload, columns).items():
+            stored = memoryview(record.lists)[block.start : block.stop]
+            table[name] = metric_blocks.values_in(stored, record.last - record.first + 1)
     return Rows(cast(Any, record.kind), record.first, Table(table))
+
+
+def lies_apart(column: str) -> bool:
+    """Whether a column is stored in a record's `lists`."""
+    return column in _LISTS or is_sparse(column)
 
 
 def needs_lists(columns: Collection[str] | None) -> bool:
     """Whether these columns, or all for None, need a record that was read with its `lists`."""
-    return columns is None or not LIST_COLUMNS.isdisjoint(columns)
+    return columns is None or any(map(lies_apart, columns))
 
 
 def read_batch(record: Record, columns: Collection[str] | None = None) -> pa.RecordBatch:
-    """The rows as Arrow. Naming `columns` saves decompressing the others."""
+    """The rows as Arrow, without metrics. Naming `columns` saves decompressing the others."""
     arrays, samples = _read_columns(record, columns)
     if samples:
-        arrays["weights"] = _to_arrow("weights", samples)
+        arrays["weights"] = to_arrow("weights", samples)
     return pa.RecordBatch.from_arrays(list(arrays.values()), names=list(arrays))
 
 
@@ -156,7 +133,7 @@ def _read_columns(
     record: Record, columns: Collection[str] | None
 ) -> tuple[dict[str, pa.Array], SampledWeights | None]:
     """The stored columns but any recipes, and then the weights that those stand for."""
-    _verify(record)
+    verify(record)
     batch = _unpack(record.payload, columns)
     arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
     if needs_lists(columns) and record.lists != b"":
@@ -185,9 +162,19 @@ def _pack(columns: dict[str, Column]) -> bytes:
     arrays = [_compact(name, column) for name, column in columns.items()]
     batch = pa.RecordBatch.from_arrays(arrays, names=list(columns))
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema, options=_WRITE_OPTIONS) as writer:
+    with pa.ipc.new_stream(sink, batch.schema, options=_options_for(columns)) as writer:
         writer.write_batch(batch)
     return cast(bytes, sink.getvalue().to_pybytes())
+
+
+def _options_for(columns: dict[str, Column]) -> pa.ipc.IpcWriteOptions:
+    """Random weights hardly compress, and trying costs as much as all the rest of storing them."""
+    weights = columns.get("weights")
+    if isinstance(weights, Ragged) and len(columns) == 1 and len(weights.values) > 8 * _SAMPLE:
+        sample = weights.values[-_SAMPLE:].tobytes()
+        if len(ZSTD.compress(sample)) > _WORTH_COMPRESSING * len(sample):
+            return _UNCOMPRESSED
+    return _COMPRESSED
 
 
 def _unpack(stream: bytes, columns: Collection[str] | None) -> pa.RecordBatch:
@@ -220,32 +207,15 @@ def _reach(event: Event) -> int:
     return int(ids[ids > 0].min(initial=2**31 - 1))
 
 
-def _verify(record: Record) -> None:
-    if record.version not in EVENT_VERSIONS:
-        raise unknown_version(record.run, record.kind, record.first, record.last, record.version)
-    if not _matches_checksums(record):
-        event = describe_event(record.kind, record.first, record.last)
-        raise Damaged(f"Run {record.run} is damaged: wrong checksum at {event}.")
-
-
-def _matches_checksums(record: Record) -> bool:
-    # SQLite lets any column hold any type.
-    if not isinstance(record.payload, bytes) or record.checksum != record.true_checksum():
-        return False
-    if record.lists is None:
-        return True
-    return isinstance(record.lists, bytes) and record.lists_checksum == zlib.crc32(record.lists)
-
-
 def _compact(name: str, column: Column) -> pa.Array:
     """Lists of one length need no offsets, which compress slowly and badly."""
-    if name in LIST_COLUMNS and isinstance(column, Ragged):
+    if name in _LISTS and isinstance(column, Ragged):
         if len(column.values) > _MAX_LIST_LENGTH:
             raise StoreError(f"Can't store {len(column.values):,} numbers in one list of {name}.")
         width = int(column.lengths[0])
         if width and (column.lengths == width).all():
             return pa.FixedSizeListArray.from_arrays(to_array(column.values), width)
-    return _to_arrow(name, column)
+    return to_arrow(name, column)
 
 
 def _with_offsets(lists: pa.Array) -> pa.Array:
@@ -265,7 +235,8 @@ def to_array(values: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def _to_arrow(name: str, column: Column) -> pa.Array:
+def to_arrow(name: str, column: Column) -> pa.Array:
+    """A column of the streams as an Arrow array. Its name tells whether it is text."""
     if not isinstance(column, Ragged):
         return to_array(column)
     offsets = to_array(column.offsets.astype(np.int32))
@@ -280,11 +251,12 @@ def _from_arrow(array: pa.Array) -> Column:
         offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1)
         return Ragged(np.diff(offsets), np.frombuffer(array.buffers()[2], np.uint8, offsets[-1]))
     if pa.types.is_list(array.type):
-        return Ragged(np.diff(_values(array.offsets)), _values(array.values))
-    return _values(array)
+        return Ragged(np.diff(to_numpy(array.offsets)), to_numpy(array.values))
+    return to_numpy(array)
 
 
-def _values(array: pa.Array) -> Array:
+def to_numpy(array: pa.Array) -> Array:
+    """An Arrow array of single values without nulls, as a numpy array."""
     if array.type == pa.bool_():
         bits = np.frombuffer(array.buffers()[1], np.uint8)
         return np.unpackbits(bits, count=len(array), bitorder="little").view(np.bool_)

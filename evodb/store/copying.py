@@ -17,7 +17,8 @@ from evodb.store import codec, summaries
 from evodb.store.database import Database
 from evodb.store.fold import RunFold
 from evodb.store.log import EventHeader, RunLog, read_record
-from evodb.store.schema import events, generations, runs
+from evodb.store.records import Record
+from evodb.store.schema import SIDE_KINDS, events, generations, runs
 from evodb.store.verify import apply_verified
 from evodb.store.writer import RunWriter, add_run, insert_records, require_free_name, write_records
 
@@ -30,7 +31,7 @@ class CopiedEvent(NamedTuple):
 
     event: Event
     seconds: float
-    stored: codec.Record | None = None
+    stored: Record | None = None
 
 
 def copy_of(
@@ -120,7 +121,8 @@ def replace_end(writer: RunWriter, held: RunLog, source: RunLog, shared: int) ->
         _require_digest(summary, source.run.digest)
     with writer.transaction(summary) as connection:
         first = held.headers[shared].position
-        connection.execute(delete(events).where(events.c.run == run, events.c.position >= first))
+        of_log = (events.c.run == run) & events.c.kind.not_in(SIDE_KINDS)
+        connection.execute(delete(events).where(of_log, events.c.position >= first))
         for header in source.headers[shared:taken]:
             insert_records(connection, run, [read_record(source.database, header)])
         connection.execute(delete(generations).where(generations.c.run == run))
@@ -152,9 +154,9 @@ def _pieces(
     digest: str | None,
     *,
     whole_commits: bool = False,
-) -> Iterator[tuple[list[codec.Record], bool]]:
+) -> Iterator[tuple[list[Record], bool]]:
     """Fold the events into the summary, and give each piece with whether it is the last."""
-    piece: list[codec.Record] = []
+    piece: list[Record] = []
     size = 0
     for event, seconds, stored in history:
         if size >= PIECE_BYTES and (not whole_commits or _begins_commit(stored, piece[-1])):
@@ -172,7 +174,7 @@ def _pieces(
     yield piece, True
 
 
-def _begins_commit(record: codec.Record | None, previous: codec.Record | None) -> bool:
+def _begins_commit(record: Record | None, previous: Record | None) -> bool:
     """Whether two events were surely committed apart. One commit has its streams in order."""
     if record is None or previous is None:
         return False

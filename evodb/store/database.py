@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, Self, cast
@@ -125,6 +125,14 @@ class Database:
             with self._write_transaction():
                 yield self._connection
             self._has_written = True
+
+    def read_lists(self, position: int, spans: Iterable[tuple[int, int]]) -> list[bytes]:
+        """Parts of the column `lists` of one event, without reading the rest of it."""
+        with (
+            self.reading(),
+            self._bare.blobopen("events", "lists", position, readonly=True) as blob,
+        ):
+            return [cast(bytes, blob[start:stop]) for start, stop in spans]
 
     def copy_to(self, target: Path) -> None:
         """Make the file `target` a copy of this database as of its latest commit."""

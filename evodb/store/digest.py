@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from evodb.core.arrays import Array, Ragged
-from evodb.core.rows import Rows
+from evodb.core.rows import Rows, filled, is_sparse
 
 
 def update_checksums(checksums: dict[str, int], rows: Rows) -> None:
@@ -22,6 +22,13 @@ def update_checksums(checksums: dict[str, int], rows: Rows) -> None:
 
     for name, column in rows.table.columns.items():
         key = f"{rows.stream}.{name}"
+        if is_sparse(name):  # only rows that have a value count, wherever the commits fell
+            given = np.flatnonzero(filled(column))
+            if not len(given):
+                continue
+            add(f"{rows.stream}.ids of {name}", given.astype(np.int64, copy=False) + rows.first)
+            if len(given) < len(column):
+                column = column[given]
         if isinstance(column, Ragged):
             add(f"{key}.lengths", column.lengths)
             add(key, column.values)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from evodb.core.arrays import Bools, Floats, Ragged
 from evodb.core.config import Config
 from evodb.core.events import Event, Forked, Resumed, Started, Stopped
+from evodb.core.metrics import PREFIX
 from evodb.core.population import unpack_memory
 from evodb.core.rows import STREAMS, Rows, Stream, Table
 from evodb.core.run import Run
@@ -28,6 +29,16 @@ class FoldState(Struct):
     open_valid: int = 0
     open_sum: float = 0.0
     open_best: float | None = None
+    trial_metrics: tuple[str, ...] = ()
+    generation_metrics: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.totals.setdefault("metrics", 0)  # it came with format 0003
+
+    @property
+    def metric_names(self) -> frozenset[str]:
+        """The names of the metrics of trials and of generations."""
+        return frozenset(self.trial_metrics + self.generation_metrics)
 
 
 class RunFold:
@@ -123,6 +134,11 @@ class RunFold:
             self.run.evaluations = rows.last
             self.run.budget = max(self.run.budget, rows.last)  # an external run states none
             self.run.steps += int(rows.table["steps"].sum())
+            names = [name[len(PREFIX) :] for name in rows.table.columns if name.startswith(PREFIX)]
+            self.state.trial_metrics = _union(self.state.trial_metrics, names)
+        elif rows.stream == "metrics":
+            names = rows.table.lists("name").texts()
+            self.state.generation_metrics = _union(self.state.generation_metrics, names)
         elif rows.stream == "generations":
             self._close_generations(rows.table)
 
@@ -200,6 +216,10 @@ class RunFold:
                 run.champion_trial, run.champion_blueprint = champion.trial, champion.blueprint
                 run.validated_fitness, self.state.champion = champion.mean, None
                 return
+
+
+def _union(known: tuple[str, ...], names: list[str]) -> tuple[str, ...]:
+    return tuple(sorted({*known, *names})) if names else known
 
 
 def _generation_row(number: int, spent: int, best: float, total: float, count: float) -> list[Any]:

@@ -1,5 +1,9 @@
 """Time travel: a run's state at any generation, rebuilt from its log."""
 
+import json
+from bisect import bisect_left
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -12,7 +16,7 @@ from evodb.core.genomes import GENE_FIELDS, Genomes
 from evodb.core.networks import Networks
 from evodb.core.normalisation import MOMENTS_KEY, UPDATES_KEY, InputStatistics
 from evodb.core.population import Blueprints, Closing, Population, unpack_memory
-from evodb.core.rows import COLUMNS, STREAMS, Stream, Table
+from evodb.core.rows import COLUMNS, COUNTED, Stream, Table
 from evodb.core.validation import MEMORY_KEY, ValidationState
 from evodb.errors import BadInput
 from evodb.store.log import RunLog
@@ -35,13 +39,22 @@ def config_at(log: RunLog, generation: int) -> Config:
 
 
 def totals_before(log: RunLog, generation: int) -> dict[Stream, int]:
-    """How many rows of each stream precede a generation. Past the last close, that is all."""
+    """How many rows of each stream but `metrics` precede a generation.
+
+    Past the last close, that is all of them.
+    """
     if generation == 0:
-        return dict.fromkeys(STREAMS, 0)
+        return dict.fromkeys((*COUNTED, "generations"), 0)
     if generation > log.totals["generations"]:
-        return dict(log.totals)
+        return {stream: total for stream, total in log.totals.items() if stream != "metrics"}
     closed = log.take("generations", [generation])
-    return {s: generation if s == "generations" else int(closed[s][0]) for s in STREAMS}
+    return {**{stream: int(closed[stream][0]) for stream in COUNTED}, "generations": generation}
+
+
+def metrics_before(log: RunLog, generation: int) -> int:
+    """How many rows of the stream `metrics` belong to the generations before this one."""
+    ids = range(1, log.totals["metrics"] + 1)
+    return bisect_left(ids, generation, key=lambda row: log.take("metrics", [row])["generation"][0])
 
 
 def genomes_in(genotypes: Table) -> Genomes:
@@ -55,6 +68,12 @@ def genomes_in(genotypes: Table) -> Genomes:
 def genomes_of(log: RunLog, genotypes: Ints) -> Genomes:
     """The genomes of the genotypes with these ids, in the order given."""
     return genomes_in(log.take("genotypes", genotypes))
+
+
+def data_in(genotypes: Table) -> list[Any]:
+    """Each row's genome as plain data, or None where it is only a list of genes."""
+    texts = genotypes.with_blanks(["data"]).lists("data").texts()
+    return [json.loads(text) if text else None for text in texts]
 
 
 def blueprints_of(log: RunLog, blueprints: Ints) -> Blueprints:
@@ -155,4 +174,6 @@ def latest_checkpoint(log: RunLog) -> Checkpoint:
     for stream, total in checkpoint.totals.items():
         if rows := log.rows(stream, total + 1):
             checkpoint.logged[stream] = rows
+    checkpoint.totals["metrics"] = log.totals["metrics"]  # they are committed with their close
+    checkpoint.metric_names = log.summary.state.metric_names
     return checkpoint

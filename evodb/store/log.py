@@ -3,11 +3,12 @@
 A reader keeps no transaction open. It notes how far a run had come, and reads no further.
 """
 
+import zlib
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property, lru_cache, partial
-from itertools import groupby
+from itertools import chain, filterfalse, groupby
 from operator import attrgetter
 from typing import NamedTuple, Self
 
@@ -16,20 +17,22 @@ from sqlalchemy import Executable, bindparam, func, select
 
 from evodb.core.arrays import Ints
 from evodb.core.events import NOTE_KINDS, AnyNote, Started
+from evodb.core.metrics import PREFIX
 from evodb.core.rows import COLUMNS, STREAMS, Rows, Stream, Table
 from evodb.errors import BadInput, Damaged
-from evodb.store import codec, summaries
+from evodb.store import codec, metric_blocks, summaries
 from evodb.store.database import Database
+from evodb.store.records import Record, verify, wrong_checksum
 from evodb.store.revisions import unknown_version
-from evodb.store.schema import EVENT_VERSIONS, events
+from evodb.store.schema import EVENT_VERSIONS, SIDE_KINDS, events
 
 _CACHED_EVENTS = 12
 _CACHED_EVENTS_WITHOUT_LISTS = 48
 _RUNS_AT_ONCE = 200
 _LAST = attrgetter("last")
-_SINGLE_VALUES = frozenset().union(*COLUMNS.values()) - codec.LIST_COLUMNS
+_SINGLE_VALUES = frozenset(filterfalse(codec.lies_apart, chain(*COLUMNS.values())))
 
-_RECORDS = select(events.c.position, *events.c[codec.Record._fields[:-1]]).where(
+_RECORDS = select(events.c.position, *events.c[Record._fields[:-1]]).where(
     events.c.position.in_(bindparam("positions"))
 )
 _RECORDS_WITH_LISTS = _RECORDS.add_columns(events.c.lists)
@@ -37,7 +40,9 @@ _HEADERS = select(
     *events.c["position", "run", "kind", "first", "last", "version", "reach", "checksum"],
     func.length(events.c.lists),
 )
-_OF_RUN = _HEADERS.where(events.c.run == bindparam("run"))
+_OF_RUN = _HEADERS.where(
+    events.c.run == bindparam("run"), *(events.c.kind != kind for kind in SIDE_KINDS)
+)
 _NOTES = _OF_RUN.where(events.c.kind.in_(NOTE_KINDS))
 _HOLDER = (
     _OF_RUN.where(events.c.kind == bindparam("kind"), events.c.last >= bindparam("row"))
@@ -96,13 +101,13 @@ def stream_events(
 
 def read_records(
     database: Database, headers: Sequence[EventHeader], *, lists: bool = True
-) -> list[codec.Record]:
+) -> list[Record]:
     """These events as they are stored, in the order given. Without `lists`, far less is read."""
     positions = [header.position for header in headers]
     with database.reading() as connection:
         query = _RECORDS_WITH_LISTS if lists else _RECORDS
         rows = connection.execute(query, {"positions": positions}).all()
-    found = {position: codec.Record(*fields) for position, *fields in rows}
+    found = {position: Record(*fields) for position, *fields in rows}
     for header in headers:
         record = found.get(header.position)
         if record is None or (record.run, record.kind) != (header.run, header.kind):
@@ -112,9 +117,37 @@ def read_records(
     return [found[position] for position in positions]
 
 
-def read_record(database: Database, header: EventHeader, *, lists: bool = True) -> codec.Record:
+def read_record(database: Database, header: EventHeader, *, lists: bool = True) -> Record:
     """One event as it is stored."""
     return read_records(database, [header], lists=lists)[0]
+
+
+def read_columns(
+    database: Database, headers: Sequence[EventHeader], columns: Collection[str]
+) -> list[Rows]:
+    """These columns of some events, where they have them. A metric is read without the others."""
+    plain = [name for name in columns if not name.startswith(PREFIX)]
+    if len(plain) == len(columns) or codec.needs_lists(plain):
+        records = read_records(database, headers, lists=codec.needs_lists(columns))
+        return [codec.decode_rows(record, columns) for record in records]
+    stored = []
+    with database.reading():
+        for header, record in zip(
+            headers, read_records(database, headers, lists=False), strict=True
+        ):
+            verify(record)
+            blocks = metric_blocks.blocks_in(record.payload, columns)
+            spans = [(block.start, block.stop) for block in blocks.values()]
+            stored.append((record, blocks, database.read_lists(header.position, spans)))
+    found = []
+    for record, blocks, parts in stored:  # outside the transaction, which is one thread's at a time
+        rows = codec.decode_rows(record, plain)
+        for (name, block), part in zip(blocks.items(), parts, strict=True):
+            if zlib.crc32(part) != block.checksum:
+                raise wrong_checksum(record)
+            rows.table.columns[name] = metric_blocks.values_in(part, len(rows.table))
+        found.append(rows)
+    return found
 
 
 def explain_missing(database: Database, run: int, what: str) -> Exception:
@@ -145,8 +178,14 @@ class RunLog:
     def without_lists(self) -> Self:
         """The same log with rows that lack their lists, such as genes. It reads far faster."""
         log = copy(self)
-        read = partial(_read_rows_without_lists, self.database)
+        read = partial(_read_rows, self.database, columns=_SINGLE_VALUES)
         log._rows = lru_cache(_CACHED_EVENTS_WITHOUT_LISTS)(read)
+        return log
+
+    def with_columns(self, names: Collection[str]) -> Self:
+        """The same log with rows that have only these columns, where an event has them."""
+        log = copy(self)
+        log._rows = lru_cache(1)(partial(_read_rows, self.database, columns=frozenset(names)))
         return log
 
     @cached_property
@@ -167,7 +206,7 @@ class RunLog:
             raise Damaged(f"Run {self.run.run} is damaged: its event 'started' is missing.")
         return self.notes[0]
 
-    def records(self) -> Iterator[codec.Record]:
+    def records(self) -> Iterator[Record]:
         """Every event as it is stored, in the order written."""
         return (read_record(self.database, header) for header in self.headers)
 
@@ -261,10 +300,9 @@ def _explain_missing_row(
     return explain_missing(database, run, f"{what} is missing")
 
 
-def _read_rows(database: Database, header: EventHeader) -> Rows:
-    return codec.decode_rows(read_record(database, header))
-
-
-def _read_rows_without_lists(database: Database, header: EventHeader) -> Rows:
-    record = read_record(database, header, lists=False)
-    return codec.decode_rows(record, _SINGLE_VALUES)
+def _read_rows(
+    database: Database, header: EventHeader, columns: Collection[str] | None = None
+) -> Rows:
+    if columns is None:
+        return codec.decode_rows(read_record(database, header))
+    return read_columns(database, [header], columns)[0]

@@ -1,7 +1,7 @@
 """Bringing the runs of other databases into this one.
 
 Of two copies of a run, the one that is further on replaces the other whole, so that no summary
-mixes their states. Copies that went different ways are both kept.
+mixes their states. Copies that went different ways are both kept. Annotations are pooled.
 """
 
 import os
@@ -13,15 +13,13 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import select
 
 from evodb.errors import BadInput, Damaged
-from evodb.store import copies, copying, summaries
+from evodb.store import annotations, copies, copying, states, summaries
 from evodb.store.copying import copy_of
 from evodb.store.database import Database
 from evodb.store.location import Location, full_path, locate
 from evodb.store.log import RunLog
-from evodb.store.schema import runs
 from evodb.store.writer import RunWriter
 
 MergeOutcome: TypeAlias = Literal["added", "updated", "present", "diverged", "failed"]
@@ -30,8 +28,9 @@ MergeOutcome: TypeAlias = Literal["added", "updated", "present", "diverged", "fa
 class Merged(Struct):
     """What became of one run of a source. `run` and `name` are those that it has in the target.
 
-    added, updated (it had grown), present (nothing new), diverged (added beside a copy that went
-    another way), or failed (`problem` says why). `live`: it was still running in its source.
+    added, updated (it had grown or been annotated), present (nothing new), diverged (added beside
+    a copy that went another way), or failed (`problem` says why). `live`: it was still running in
+    its source.
     """
 
     source: str
@@ -50,14 +49,20 @@ def merge_databases(
     """Merge each run of each source into `db`, and yield what became of it."""
     paths = _other_databases(sources, locate(db))
     with Database(db, "create") as target, copying.exclusively(target):
+        numbered = []
         for path in paths:
             try:
                 with Database(path) as source:
                     for run in summaries.run_ids(source):
-                        yield _merge_and_report(target, source, run)
+                        merged = _merge_and_report(target, source, run)
+                        if merged.run and merged.renamed_from:
+                            numbered.append(merged.run)
+                        yield merged
             except Damaged as error:
                 yield Merged(str(path), None, "failed", problem=str(error))
         copies.number_diverged_copies(target)
+        for run in numbered:  # a run that came later may have given up the name
+            annotations.retry_name(target, run)
 
 
 def _other_databases(sources: Iterable[str | os.PathLike[str]], target: Path) -> list[Path]:
@@ -79,34 +84,42 @@ def _other_databases(sources: Iterable[str | os.PathLike[str]], target: Path) ->
 
 def _merge_and_report(target: Database, source: Database, run: int) -> Merged:
     try:
-        log = RunLog(source, run)
-        outcome, number = _merge_run(target, log)
+        with source.reading():  # a live run's state must be of a generation that the log has
+            log = RunLog(source, run)
+            state = states.read(source, run) if log.run.external else None
+            annotated = annotations.read(source, run)
+        outcome, numbers = _merge_run(target, log)
+        for number in numbers:
+            states.bring(target, number, state)
+            if annotations.bring(target, number, annotated) and outcome == "present":
+                outcome = "updated"
     except (BadInput, Damaged) as error:
         return Merged(str(source.path), run, "failed", problem=str(error))
+    number = numbers[0]
     name = summaries.load(target, number).run.name
     renamed_from = log.run.name if name != log.run.name else None
     live = log.run.status == "running" and source.locks.is_live(log.run.uid)
     return Merged(str(source.path), run, outcome, number, name, renamed_from, live)
 
 
-def _merge_run(target: Database, source: RunLog) -> tuple[MergeOutcome, int]:
-    """What was done, and the run's id in the target."""
+def _merge_run(target: Database, source: RunLog) -> tuple[MergeOutcome, list[int]]:
+    """What was done, and the ids of the target's copies that now have all of the source's rows."""
     history = source.headers[1:]  # refuses events of an unknown version, even if they aren't new
     started = source.started
     held = copies.copies_of(target, started.uid)
-    for log in held:
-        if copies.covers(log, source):
-            return "present", log.run.run
+    covering = [log.run.run for log in held if copies.covers(log, source)]
+    if covering:
+        return "present", covering
     for log in held:
         if copies.covers(source, log):
             _update(log, source)
-            return "updated", log.run.run
+            return "updated", [log.run.run]
     started = replace(
         started, uid=_free_uid(started.uid, held), name=_free_name(target, started.name)
     )
     events = (copy_of(source, header) for header in history)
     run = copying.add_copied_run(target, started, events, source.run.digest)
-    return "diverged" if held else "added", run
+    return "diverged" if held else "added", [run]
 
 
 def _update(held: RunLog, source: RunLog) -> None:
@@ -132,9 +145,5 @@ def _free_uid(uid: str, held: list[RunLog]) -> str:
 def _free_name(database: Database, name: str | None) -> str | None:
     if name is None:
         return None
-    candidate = name
-    numbers = count(2)
     with database.reading() as connection:
-        while connection.scalar(select(runs.c.run).where(runs.c.name == candidate)) is not None:
-            candidate = f"{name}-{next(numbers)}"
-    return candidate
+        return annotations.free_name(connection, name)

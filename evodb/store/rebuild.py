@@ -6,7 +6,7 @@ from sqlalchemy import delete
 
 from evodb.core.events import Started
 from evodb.errors import Damaged
-from evodb.store import codec, summaries
+from evodb.store import annotations, codec, states, summaries
 from evodb.store.database import Database
 from evodb.store.fold import RunFold
 from evodb.store.log import read_record, run_events
@@ -32,6 +32,8 @@ def rebuild(database: Database, run: int) -> None:
             summaries.save(connection, summary)
         if summary is None:
             raise Damaged(f"Run {run} is damaged: its event 'started' is missing.")
+        states.read(database, run)
+        annotations.rebuild(connection, run, annotations.read(database, run), summary.run.name)
         # The old summary is the only witness of events that were lost from the end of the log.
         if old and (
             old.state.totals != summary.state.totals

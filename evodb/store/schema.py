@@ -19,14 +19,16 @@ from sqlalchemy import (
 from evodb.core.run import GenerationSummary, Run, fields_of
 
 APPLICATION_ID = 0x45564442  # "EVDB"
-REVISION = "0002"
-OLD_REVISIONS = ("0001",)  # they lack only columns that are NULL or 0 in their runs
-EVENT_VERSIONS = (1, 2)  # version 1 lacks only columns and fields that are optional
+REVISION = "0003"
+OLD_REVISIONS = ("0001", "0002")  # they lack only columns that are NULL or 0 in their runs
+EVENT_VERSIONS = (1, 2, 3)  # the earlier ones lack only columns and fields that are optional
 UNKNOWN_VERSION = text(f"version NOT IN {EVENT_VERSIONS}")
+ANNOTATED, STATE = SIDE_KINDS = ("annotated", "state")
+"""The kinds of event that stand beside a run's log, and are no part of its content or its order."""
 
 metadata = MetaData()
 
-_TYPES = {bool: Boolean, int: Integer, float: Float, str: Text, dict: Text}  # a dict as JSON
+_TYPES = {bool: Boolean, int: Integer, float: Float, str: Text, dict: Text, list: Text}  # JSON
 
 
 def _columns(summary: type, *special: Column[Any]) -> list[Column[Any]]:
@@ -47,6 +49,8 @@ runs = Table(
         Column("name", Text, unique=True),
         Column("seed", Text, nullable=False),  # SQLite's integers end at 2^63; empty if unknown
         Column("uid", Text, nullable=False, unique=True),
+        Column("tags", Text),  # NULL for none
+        Column("notes", Text),
     ),
     Column("tally", LargeBinary, nullable=False),  # the rest of the fold's state
     sqlite_autoincrement=True,  # a deleted run's id is never given to another

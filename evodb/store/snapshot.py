@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, select
 
 from evodb.store import log, summaries
 from evodb.store.database import Database
+from evodb.store.fold import FoldState
 from evodb.store.schema import generations, runs
 
 _CLOSED_GENERATIONS = (
@@ -43,6 +44,10 @@ class Snapshot:
             row["seed"] = row["seed"] or None
             if row["status"] == "running" and self._has_died(row["run"]):
                 row["status"] = "interrupted"
+
+    def state(self, run: int) -> FoldState:
+        """The part of a run's summary that isn't shown, such as the names of its metrics."""
+        return self._states[run]
 
     def close(self) -> None:
         """Close the database."""

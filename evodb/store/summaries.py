@@ -26,9 +26,14 @@ def _upsert_generation() -> str:
     return str(statement.compile(dialect=sqlite.dialect()))
 
 
+ANNOTATED_FIELDS = ("name", "tags", "notes")
+"""Annotations change these at any time, so a run's writer leaves them alone."""
+
 _UPSERT_GENERATION = _upsert_generation()
 # As text, because SQLAlchemy's handling of so many parameters would cost more than the update.
-_ASSIGNMENTS = ", ".join(f"{name} = :{name}" for name in runs.c.keys()[1:])
+_ASSIGNMENTS = ", ".join(
+    f"{name} = :{name}" for name in runs.c.keys()[1:] if name not in ANNOTATED_FIELDS
+)
 _UPDATE_RUN = f"UPDATE runs SET {_ASSIGNMENTS} WHERE run = :id"
 _SELECT_RUN = select(runs).where(runs.c.run == bindparam("id"))
 _PUBLIC = select(*(column for column in runs.c if column.name != "tally")).order_by(runs.c.run)
@@ -44,8 +49,22 @@ def row_of(summary: RunFold) -> dict[str, Any]:
     for field in _JSON_FIELDS:
         row[field] = msgspec.json.encode(row[field]).decode()
     row["seed"] = "" if summary.run.seed is None else str(summary.run.seed)
-    row["tally"] = msgspec.msgpack.encode(summary.state)
+    row["tags"], row["notes"] = texts(summary.run.tags), texts(summary.run.notes)
+    row["tally"] = msgspec.msgpack.encode(summary.state, order="deterministic")
     return row
+
+
+def texts(items: list[str]) -> str | None:
+    """Tags or notes as their column holds them."""
+    return msgspec.json.encode(items).decode() if items else None
+
+
+def texts_in(run: int, stored: str | None) -> list[str]:
+    """The tags or notes in a column of this run's row."""
+    if stored is None:
+        return []
+    with _decoding(run):
+        return msgspec.json.decode(stored, type=list[str])
 
 
 def save(connection: Connection, summary: RunFold) -> None:
@@ -125,6 +144,13 @@ def find_id(database: Database, reference: int | str) -> int:
     raise BadInput(f"There is no run {text!r} in {database.path}. {hint}")
 
 
+def id_of_name(database: Database, name: str) -> int | None:
+    """The id of the run that has exactly this name, or None."""
+    with database.reading() as connection:
+        run: int | None = connection.scalar(select(runs.c.run).where(runs.c.name == name))
+    return run
+
+
 def find_run(database: Database, reference: int | str) -> Run:
     """The run with this id or name."""
     return _with_liveness(database, load(database, find_id(database, reference)).run)
@@ -148,6 +174,7 @@ def _run_of(row: Mapping[Any, Any]) -> Run:
     with _decoding(row["run"]):
         fields = {field: row[field] for field in Run.__struct_fields__}
         documents = {field: msgspec.json.decode(row[field]) for field in _JSON_FIELDS}
+        documents |= {field: texts_in(row["run"], row[field]) for field in ("tags", "notes")}
         seed = None if row["seed"] == "" else int(row["seed"])
         return msgspec.convert({**fields, **documents, "seed": seed}, Run)
 

@@ -8,7 +8,7 @@ from evodb.core.arrays import Ragged
 from evodb.core.events import Event
 from evodb.core.rows import COLUMNS, Rows
 from evodb.errors import Damaged
-from evodb.store import codec, summaries
+from evodb.store import annotations, codec, states, summaries
 from evodb.store.database import Database
 from evodb.store.fold import RunFold
 from evodb.store.log import RunLog
@@ -21,6 +21,8 @@ def verify_run(database: Database, run: int) -> None:
         log = RunLog(database, run)
         rebuilt = RunFold.starting(run, log.started)
         records = log.records()
+        annotations.verify(log)
+        states.read(database, run)
         # A live run's open generation changes with every commit.
         latest = log.totals["generations"]
         still_open = _stored_generations(log, latest, latest + 1)
@@ -32,7 +34,7 @@ def verify_run(database: Database, run: int) -> None:
             _verify_generations(closed, rebuilt)
     stored = summaries.row_of(log.summary)
     for name, value in summaries.row_of(rebuilt).items():
-        if _as_stored(value) != stored[name]:
+        if name not in summaries.ANNOTATED_FIELDS and _as_stored(value) != stored[name]:
             values = "" if name == "tally" else f": {stored[name]!r}, not {value!r}"
             raise Damaged(f"Run {run} is damaged: runs.{name} disagrees with its events{values}.")
     _verify_generations(still_open, rebuilt)

@@ -14,6 +14,7 @@ from evodb.store import codec, summaries
 from evodb.store.database import Database
 from evodb.store.fold import RunFold
 from evodb.store.locks import LockFile
+from evodb.store.records import Record
 from evodb.store.schema import events, runs
 
 _INSERT_EVENT = insert(events)
@@ -25,7 +26,7 @@ class Commit(NamedTuple):
     """Events as they are stored, and the summary after them."""
 
     summary: RunFold
-    records: list[codec.Record]
+    records: list[Record]
 
 
 def prepare(summary: RunFold, batch: Iterable[Event], seconds: float = 0.0) -> Commit:
@@ -161,19 +162,19 @@ def require_free_name(connection: Connection, name: str | None) -> None:
         raise BadInput(f"Run {owner} already has the name {name!r}. Choose another.")
 
 
-def write_records(connection: Connection, summary: RunFold, records: list[codec.Record]) -> None:
+def write_records(connection: Connection, summary: RunFold, records: list[Record]) -> None:
     """Insert events into the log of the summary's run, and save the summary after them."""
     insert_records(connection, summary.run.run, records)
     summaries.save(connection, summary)
 
 
-def insert_records(connection: Connection, run: int, records: list[codec.Record]) -> None:
+def insert_records(connection: Connection, run: int, records: list[Record]) -> None:
     """Insert events into a run's log, whichever run they were read from."""
     if records:
         connection.execute(_INSERT_EVENT, [record._asdict() | {"run": run} for record in records])
 
 
-def _fold(summary: RunFold, event: Event, seconds: float) -> Iterator[codec.Record]:
+def _fold(summary: RunFold, event: Event, seconds: float) -> Iterator[Record]:
     for part in codec.split(event):
         summary.apply(part, seconds)
         yield codec.encode(summary.run.run, part, seconds, summary.state.notes)

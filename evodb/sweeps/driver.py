@@ -121,7 +121,13 @@ class SweepDriver:
                 writer = self._open[index] = RunWriter.claim(self._database, item.recorded.run)
             # Another process may have given it larger limits since it was matched.
             limits = item.config.limits if may_carry_on(writer.run, item.config) else None
-            checkpoint = lifecycle.reopen(writer, limits, item.config.keep_going, code_checked=True)
+            checkpoint = lifecycle.reopen(
+                writer,
+                limits,
+                item.config.keep_going,
+                code_checked=True,
+                provenance=item.start.provenance,
+            )
             if checkpoint:
                 return _Active(index, writer, checkpoint)
             self._end(index)

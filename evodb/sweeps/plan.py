@@ -13,11 +13,13 @@ from evodb.core.budget import Budget
 from evodb.core.config import ROLES, Config, Role
 from evodb.core.events import Started
 from evodb.core.identity import value_key
+from evodb.core.names import check_name
 from evodb.core.settings import Settings
 from evodb.core.text import readable
 from evodb.errors import BadInput
 from evodb.parallel.send_code import SentCode
 from evodb.runner import lifecycle
+from evodb.runner.provenance import Survey
 from evodb.sweeps.request import MAX_CONFIGURATIONS, SweepRequest
 
 DEFAULT_SEEDS = "0..9"
@@ -48,9 +50,9 @@ def plan_sweep(request: SweepRequest, make_task: TaskMaker = build_task) -> Swee
     """Check a request and list its configurations. Tasks are called through `make_task`."""
     options = request.options
     seeds = parse_seeds(options.get("seeds", DEFAULT_SEEDS))
-    name = lifecycle.check_name(options.get("name"))
+    name = check_name(options.get("name"))
     if name:
-        lifecycle.check_name(f"{name}-{MAX_RUNS}")
+        check_name(f"{name}-{MAX_RUNS}")
     grids, notes = _grids(request)
     _check_size(sum(math.prod(len(axis.value) for axis in grid.axes) for grid in grids), len(seeds))
     distinct: dict[bytes, Config] = {}
@@ -67,10 +69,11 @@ def plan_sweep(request: SweepRequest, make_task: TaskMaker = build_task) -> Swee
 def _starts(configs: Iterable[Config], make_task: TaskMaker) -> Iterator[Started]:
     """The first event of each. A task is verified once, however many algorithms meet it."""
     verified: dict[bytes, Started] = {}
+    survey = Survey()
     for config in configs:
         key = value_key([config.task, config.task_settings])
         if key not in verified:
-            verified[key] = lifecycle.starting(config, task=make_task(config))
+            verified[key] = lifecycle.starting(config, task=make_task(config), survey=survey)
         like = verified[key]
         assert like.problem
         encoding = build_algorithm(config).encoding(like.problem)

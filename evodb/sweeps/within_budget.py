@@ -60,6 +60,8 @@ def within_budget(database: Database, run: Run, wanted: Config) -> Run:
     return replace(
         cut,
         name=run.name,
+        tags=run.tags,
+        notes=run.notes,
         status="solved" if cut.solved_at else "exhausted",
         **wanted.limits.to_fields(),
         keep_going=wanted.keep_going,

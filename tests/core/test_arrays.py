@@ -86,3 +86,9 @@ def test_diversity_lines_genes_up_by_link():
     genes = {"weights": [3.0, 4.0, 4.0], "sources": [0, 1, 1], "targets": [2, 2, 2]}
     genomes = Genomes(np.array([2, 1]), {name: np.array(v) for name, v in genes.items()})
     assert genomes.diversity() == 1.5  # (3, 4) and (0, 4)
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (5000, 2), (20_000, 3), (9, 9000), (540, 100)])
+def test_diversity_has_the_same_bits_whether_or_not_the_width_is_known(shape):
+    genomes = Genomes.of_matrix(np.random.default_rng(1).normal(5, 1, shape))
+    assert genomes.diversity() == Genomes(genomes.lengths, genomes.genes).diversity()

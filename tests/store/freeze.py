@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import evodb
 from evodb.store.schema import REVISION
 
@@ -30,16 +32,54 @@ def record(db):
     evodb.run("neat", "dpnv", seed=1, budget=100, db=db)
     evodb.run("bagging", "snake", seed=1, budget=30, settings={"algo.population": 12}, db=db)
     evodb.fork(1, 1, settings={"algo.noise": 0.2}, db=db)
-    evodb.run("auto", "gym:MountainCar-v0", seed=1, budget=40, settings=FEW_UNSEEN, db=db)
+    evodb.run("ars", "gym:MountainCar-v0", seed=1, budget=40, settings=FEW_UNSEEN, db=db)
     evodb.run("pgpe", "snake", seed=1, budget=40, settings={"algo.hidden": [3, 3]}, db=db)
     evodb.run("cne", seed=1, budget=70, settings={"algo.restart": 30}, db=db)
     with evodb.Recorder("outside", "sphere", db=db) as recorder:
         recorder.tell([[1.0, 2.0], [3.0, 4.0]], [-5.0, float("nan")])
+    evodb.tag("première", "kept", "gone", db=db)
+    evodb.tag("première", "gone", remove=True, db=db)
+    evodb.note("première", "Deux\nlignes", db=db)
+    evodb.rename(2, "second", db=db)
+    with programs(db) as recorder:
+        first = recorder.tell(
+            ["add(x, 1)", {"op": [1, "x"]}], [[1, 2], [2, 3]], descriptors=[0.1, 0.9]
+        )
+        recorder.log(sigma=0.5)
+        state = {"rng": (2**100, np.arange(3)), "parents": first.tolist()}
+        options = {"metrics": {"depth": [2]}, "descriptors": [0.2], "episodes": [[0, 1]]}
+        recorder.tell([[1.0]], [[0.5, 1]], parents=[first], state=state, **options)
+
+
+def programs(db):
+    goals = {"objectives": {"error": "min", "reach": "max"}, "descriptors": {"x": (0, 1, 2)}}
+    return evodb.Recorder("gp", "words", name="programs", resume=True, db=db, **goals)
+
+
+def observe_recorded(db):
+    """The same for what format 0003 added. This extends the recorded run."""
+    with programs(db) as recorder:
+        state = recorder.state
+        recorder.score(state["parents"], [[3, 4], [0, 0]], descriptors=[0.1, 0.9])
+    queries = [
+        "select name, tags, notes from runs where run < 3 order by run",
+        "select run, generation, trial, name, round(value, 6) from metrics order by all",
+        "select data from genotypes where data is not null order by genotype",
+        "select run, packages->>'numpy' from provenance where event = 'forked'",
+    ]
+    return {
+        "state": repr(state),
+        "digest": recorder.run.digest,
+        "front": [member.trial for member in evodb.front("programs", db=db).members],
+        "archive": [member.trial for member in evodb.archive("programs", db=db).members],
+        "queries": [list(map(list, evodb.sql(query, db=db).fetchall())) for query in queries],
+    }
 
 
 def observe(db):
     """What must stay true of the database. This extends its runs."""
     runs = evodb.runs(db=db)
+    has_recorded = any(run.name == "programs" for run in runs)
     return {
         "runs": [[run.name, run.seed, run.status, run.evaluations, run.digest] for run in runs],
         "totals": [list(row) for row in evodb.sql(TOTALS, db=db).fetchall()],
@@ -48,6 +88,7 @@ def observe(db):
             for run in runs
             if not run.external
         ],
+        **({"recorded": observe_recorded(db)} if has_recorded else {}),
     }
 
 

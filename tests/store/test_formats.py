@@ -9,7 +9,7 @@ import pytest
 
 import evodb
 from evodb.errors import StoreError
-from evodb.store import codec, summaries
+from evodb.store import codec, records, summaries
 from evodb.store.database import Database
 from evodb.store.schema import REVISION
 from tests.analytics.lineage.by_hand import small_family
@@ -63,7 +63,7 @@ def test_the_first_write_upgrades_and_keeps_the_old_events(db, old):
     assert revision(db) == REVISION
     assert evodb.runs()[:-1] == before
     versions = execute(db, "select distinct run > ?, version from events", before[-1].run)
-    assert sorted(versions) == [(0, 1), (1, 2)]
+    assert sorted(versions) == [(0, 1), (1, 3)]
     assert evodb.check().problems == []
 
 
@@ -133,7 +133,7 @@ def test_a_split_batch_is_the_same_run(db, monkeypatch, limit):
 
 
 def test_one_genome_past_the_row_limit_is_named(db, monkeypatch):
-    monkeypatch.setattr(codec, "_MAX_STORED_BYTES", 5000)
+    monkeypatch.setattr(records, "_MAX_STORED_BYTES", 5000)
     with pytest.raises(StoreError, match="Can't store genotypes 1 to 1"):
         record(db, np.random.default_rng(0).normal(size=(1, 1000)), [0.0])
     assert evodb.check().problems == []
