@@ -11,7 +11,7 @@ from pathlib import Path
 
 import evodb
 from evodb.errors import NoDatabase
-from evodb.store.codec import VERSION
+from evodb.store.records import VERSION
 from evodb.store.schema import REVISION
 
 FULL, TENTH = 1000, 100

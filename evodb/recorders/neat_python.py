@@ -1,26 +1,22 @@
 """Recording a neat-python run."""
 
-import time
 import weakref
 from dataclasses import dataclass
 from importlib import metadata
-from itertools import chain, count
-from typing import Any, NamedTuple, Self
+from itertools import count
+from typing import Any, Self
 
 import numpy as np
 
-from evodb.core.arrays import Bools, Floats, Ints
-from evodb.core.genomes import Genomes
-from evodb.core.graph import FIRST_HIDDEN, FIRST_OUTPUT
+from evodb.core.names import Tags
 from evodb.core.run import Run
+from evodb.recorders.neat_genome import Genes, genes_in, solutions_of
 from evodb.recorders.recorder import Recorder
 from evodb.store.location import Location
 
-_BACKLOG_SECONDS = 0.2
 _OPERATORS = ("random", "mutation", "crossover")  # by the number of parents
 _GOAL = ("fitness_criterion", "fitness_threshold", "no_fitness_termination")
 _NOT_SETTINGS = {*_GOAL, "seed", "config_information", "input_keys", "output_keys"}
-_join = chain.from_iterable
 
 
 class NeatReporter:
@@ -30,6 +26,7 @@ class NeatReporter:
             population.run(evaluate, 300)
 
     Nodes are numbered as in evodb's own NEAT, and a node's bias is a link from the bias input.
+    A node's other attributes are the genotype's `data`, and `neat_genome` rebuilds the whole.
     neat-python forgets a seed that is given to `Population`, so give it here too.
     """
 
@@ -41,6 +38,7 @@ class NeatReporter:
         algo: str = "neat-python",
         seed: int | None = None,
         name: str | None = None,
+        tags: Tags = (),
         db: Location = None,
     ) -> None:
         config = population.config
@@ -50,16 +48,16 @@ class NeatReporter:
             task,
             seed=getattr(config, "seed", None) if seed is None else seed,
             name=name,
+            tags=tags,
             settings=_settings_of(config),
             task_settings=task_settings,
             continues=population.generation > 0,
             db=db,
         )
         self._population = population
-        self._backlog = _Backlog(self._recorder, population)
-        self._due = 0.0
+        self._observer = _Observer(self._recorder, population)
         # For a script that never closes it. At exit, this comes before the recorder's own.
-        self._record_rest = weakref.finalize(self, self._backlog.record)
+        self._record_rest = weakref.finalize(self, self._observer.record)
         population.add_reporter(self)
 
     def __enter__(self) -> Self:
@@ -89,26 +87,23 @@ class NeatReporter:
 
     def start_generation(self, generation: int) -> None:
         """neat-python's hook before it evaluates a generation."""
-        self._backlog.close_generation()
+        self._observer.record()
 
     def post_evaluate(
         self, config: Any, population: dict[int, Any], species: Any, best: Any
     ) -> None:
         """neat-python's hook once every genome has its fitness."""
-        self._backlog.open_generation(population, species.genome_to_species, best)
+        self._observer.open_generation(population, species.genome_to_species, best)
 
     def end_generation(self, config: Any, population: dict[int, Any], species: Any) -> None:
         """neat-python's hook once the next generation is bred."""
-        self._backlog.close_generation()
-        if time.monotonic() >= self._due:
-            self._backlog.record()
-            self._due = time.monotonic() + _BACKLOG_SECONDS
+        self._observer.record()
 
     def found_solution(self, config: Any, generation: int, best: Any) -> None:
         """neat-python's hook at its threshold, or at the end of a run that has none."""
         if not config.no_fitness_termination:
-            self._backlog.mark_solved()
-        self._backlog.record()
+            self._observer.mark_solved()
+        self._observer.record()
 
     def _ignore(self, *_: object) -> None:
         """neat-python calls every hook of a reporter."""
@@ -116,45 +111,32 @@ class NeatReporter:
     post_reproduction = complete_extinction = species_stagnant = info = _ignore
 
 
-class _Genes(NamedTuple):
-    """Some genomes' links and nodes, end to end."""
-
-    link_counts: list[int]
-    node_counts: list[int]
-    ends: Ints
-    weights: Floats
-    enabled: Bools
-    nodes: Ints
-    biases: Floats
-
-
 @dataclass(slots=True)
 class _Generation:
-    """`parents` are ids, two for each newborn. `survived` is filled in when the next one exists."""
+    """`parents` are ids, two for each newborn."""
 
-    newborn: _Genes
+    newborn: Genes
     parents: list[int]
     ids: list[int]
     fitness: list[float]
     species: list[int]
-    survived: list[bool]
     solved: bool = False
 
 
-class _Backlog:
-    """Generations that wait to be recorded. Doing several in a row keeps the code in cache."""
+class _Observer:
+    """Holds a generation from its evaluation until its survivors are known, and then records it."""
 
     def __init__(self, recorder: Recorder, population: Any) -> None:
         self._recorder = recorder
         self._config = population.config
         self._sign = 0.0  # -1 where less is better, once the first generation has shown which
         self._population = population
-        self._generations: list[_Generation] = []
+        self._open: _Generation | None = None
         self._ids: dict[int, int] = {}
         self._born = count(1)
 
     def open_generation(self, genomes: dict[int, Any], species: dict[int, int], best: Any) -> None:
-        if self._generations and not self._generations[-1].survived:
+        if self._open:
             return  # by habit, users call `add_reporter` as well
         known = self._ids
         ancestors = getattr(self._population.reproduction, "ancestors", {})
@@ -164,28 +146,22 @@ class _Backlog:
         fitness = [genome.fitness for genome in genomes.values()]
         if not self._sign:
             self._sign = -1.0 if _minimises(self._config, fitness, best.fitness) else 1.0
-        newborn = _genes_in([genomes[key] for key in new])
+        newborn = genes_in([genomes[key] for key in new], self._config.genome_config)
         kinds = [species[key] for key in genomes]
         ids = list(self._ids.values())
-        self._generations.append(_Generation(newborn, parents, ids, fitness, kinds, []))
+        self._open = _Generation(newborn, parents, ids, fitness, kinds)
 
     def mark_solved(self) -> None:
-        if self._generations:  # it has been recorded already if the reporter was added twice
-            self._generations[-1].solved = True
-
-    def close_generation(self) -> None:
-        if self._generations and not self._generations[-1].survived:
-            alive = self._population.population
-            self._generations[-1].survived = [key in alive for key in self._ids]
+        if self._open:  # it has been recorded already if the reporter was added twice
+            self._open.solved = True
 
     def record(self) -> None:
-        self.close_generation()
-        while self._generations:
-            each = self._generations.pop(0)
+        each, self._open = self._open, None
+        if each:
             parents = np.array(each.parents, np.int32).reshape(-1, 2)
             parents[parents[:, 0] == parents[:, 1], 1] = 0
             operators = [_OPERATORS[known] for known in np.count_nonzero(parents, axis=1).tolist()]
-            genomes = _genomes_of(each.newborn, self._config.genome_config)
+            genomes = solutions_of(each.newborn, self._config.genome_config)
             self._recorder.bear(genomes, parents=parents, operator=operators)
             self._score(each)
 
@@ -199,10 +175,11 @@ class _Backlog:
             winner = int(np.nanargmax(fitness))
             order = np.append(np.delete(order, winner), winner)
             solved[winner] = True
+        alive = self._population.population
         self._recorder.score(
             np.array(generation.ids)[order],
             fitness[order],
-            survived=np.array(generation.survived)[order],
+            survived=np.array([key in alive for key in self._ids])[order],
             species=np.array(generation.species)[order],
             solved=solved[order],
         )
@@ -235,32 +212,3 @@ def _is_setting(key: str, value: object) -> bool:
     if isinstance(value, type):
         return not value.__name__.startswith("Default") or not value.__module__.startswith("neat.")
     return isinstance(value, bool | int | float | str | list)
-
-
-def _genes_in(genomes: list[Any]) -> _Genes:
-    links, nodes = [each.connections for each in genomes], [each.nodes for each in genomes]
-    genes = list(_join(map(dict.values, links)))
-    return _Genes(
-        list(map(len, links)),
-        list(map(len, nodes)),
-        np.fromiter(_join(_join(links)), np.int64, 2 * len(genes)),
-        np.fromiter([gene.weight for gene in genes], np.float64, len(genes)),
-        np.fromiter([gene.enabled for gene in genes], np.bool_, len(genes)),
-        np.fromiter(_join(nodes), np.int64),
-        np.fromiter([node.bias for node in _join(map(dict.values, nodes))], np.float64),
-    )
-
-
-def _genomes_of(genes: _Genes, config: Any) -> Genomes:
-    """Each genome's links, then its biases."""
-    counts = np.array([genes.link_counts, genes.node_counts], np.int32).T
-    is_link = np.tile([True, False], len(counts)).repeat(counts.ravel())
-    links, biases = np.flatnonzero(is_link), np.flatnonzero(~is_link)
-    keys = np.full((2, len(is_link)), -1 - config.num_inputs)  # inputs count down from -1
-    keys[0, links], keys[1, links], keys[1, biases] = genes.ends[::2], genes.ends[1::2], genes.nodes
-    weights, enabled = np.empty(len(is_link)), np.ones(len(is_link), np.bool_)
-    weights[links], weights[biases], enabled[links] = genes.weights, genes.biases, genes.enabled
-    first = np.where(keys < config.num_outputs, FIRST_OUTPUT, FIRST_HIDDEN)
-    sources, targets = np.where(keys < 0, -1 - keys, first + keys % (FIRST_OUTPUT - FIRST_HIDDEN))
-    fields = {"weights": weights, "sources": sources, "targets": targets, "enabled": enabled}
-    return Genomes(counts.sum(axis=1), fields)

@@ -4,77 +4,220 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from typing import Self
 
-from evodb.core.events import Started, Status
-from evodb.core.rows import Rows
-from evodb.errors import EvodbError
+import numpy as np
+
+from evodb.core.arrays import ID, Ints
+from evodb.core.events import Event, Resumed, Started, Status, now
+from evodb.core.genomes import Genomes
+from evodb.core.memory import reuse_freed_blocks
+from evodb.errors import BadInput, EvodbError
+from evodb.recorders import stop_signals
+from evodb.recorders.backlog import Backlog
+from evodb.recorders.claiming import claim_or_start
 from evodb.runner import lifecycle
-from evodb.runner.journal import Journal
+from evodb.store import history, states
 from evodb.store.database import Database
 from evodb.store.location import Location
-from evodb.store.writer import RunWriter
+from evodb.store.log import RunLog
+from evodb.store.states import SavedState
+from evodb.store.writer import RunWriter, prepare, write_records
 
-COMMIT_SECONDS = 1.0  # a quick loop in Python would feel more frequent commits
+COMMIT_SECONDS = 0.5
+_MOST_WAITING_BYTES = 32 << 20
+# Such a commit is mostly compression and disk, which let go of Python's lock. A smaller one is
+# quicker in the loop's own thread.
+_THREAD_BYTES = 2 << 20
+_LOG_SECONDS = 0.1  # how long after a generation its `log` is waited for
 
 
 class OpenRun:
-    """It holds no reference to its recorder, so that it can end the run after that has gone."""
+    """It holds no reference to its recorder, so that it can end the run after that has gone.
 
-    def __init__(self, started: Started, db: Location) -> None:
+    Change `backlog` and `state` inside `with`: no commit and no stop signal falls in that block.
+
+    resumed: the log as it was found, if the run was there already.
+    saved: the state as of the last commit. state: the one to commit next.
+    awaits_log: the loop usually calls `log` after a generation, and hasn't yet for the latest.
+    """
+
+    def __init__(
+        self, started: Started, db: Location, sign: float, threshold: float, *, resume: bool
+    ) -> None:
+        self.resumed: RunLog | None = None
+        self.saved: SavedState | None = None
+        self.state: SavedState | None = None
         with ExitStack() as opened:
             database = opened.enter_context(Database(db, "create"))
-            self.writer = opened.enter_context(RunWriter.start(database, started))
+            begin = claim_or_start if resume else RunWriter.start
+            self.writer = opened.enter_context(begin(database, started))
+            if self.writer.run.uid != started.uid:
+                self._resume(started)
+            totals = self.writer.summary.state.totals
+            self.backlog = Backlog(totals, sign, threshold, self._read_genomes, self._living())
             self._opened = opened.pop_all()
-        self._journal = Journal()
-        self._unwritten: list[Rows] = []  # kept until a commit succeeds
+        self.awaits_log = False
+        self.signalled = False
+        self.closed = False
+        self._unwritten: list[Event] = []  # kept until a commit succeeds
+        self._unwritten_state: SavedState | None = None
+        self._writing: threading.Thread | None = None
+        self._failed = False
         self._process = os.getpid()
         self._clock = time.process_time()
-        self._due = 0.0
+        self._due = self._told = 0.0
         self._lock = threading.RLock()
+        self._holders: list[int] = []
         self._timer: threading.Timer | None = None
+        stop_signals.watch(self)
 
-    @contextmanager
-    def journal(self) -> Iterator[Journal]:
-        """The journal to add to. No commit falls inside the block."""
-        with self._lock:
-            yield self._journal
+    def __enter__(self) -> Self:
+        if self._process != os.getpid():
+            raise BadInput("A forked process can't record in its parent's run. Tell it there.")
+        self._lock.acquire()
+        self._holders.append(threading.get_ident())
+        return self
 
-    def commit_soon(self, *, solved: bool) -> None:
-        """Commit now if that is due, and otherwise within a second, even if the loop goes quiet."""
-        with self._lock:
-            wait = self._due - time.monotonic()
-            if wait <= 0 or (solved and self.writer.run.solved_at is None):
-                self._commit()
-            elif self._timer is None:
-                # A little late, so that a loop which is still going commits in its own thread.
-                self._timer = threading.Timer(wait + 0.1, self._commit_in_background)
-                self._timer.daemon = True
-                self._timer.start()
+    def __exit__(self, *_: object) -> None:
+        self._holders.pop()
+        self._lock.release()
+        if stop_signals.held_back:
+            stop_signals.deliver()
+
+    def commit_if_due(self) -> None:
+        """Commit what waits, if that is due."""
+        if self._timer and time.monotonic() >= self._due:
+            with self._postponing_errors():
+                self._commit(wait=False)
+
+    def commit_soon(self, *, urgent: bool = False) -> None:
+        """Commit now if that is due, and otherwise within a second, even if the loop goes quiet.
+
+        A generation with a state first waits for its `log`, which a resumed loop wouldn't repeat.
+        """
+        self._told = time.monotonic()
+        if urgent or self.backlog.size > _MOST_WAITING_BYTES:
+            self._due = 0.0
+        if self._failed:
+            self._commit()
+        elif self._told >= self._due and self.state is None:
+            self._commit(wait=False)
+        elif self._timer is None:
+            self._start_timer(max(self._due - self._told, 0.0) + _LOG_SECONDS)
 
     def end(self, status: Status, error: str | None = None) -> None:
         """Commit the rest, record the end, and close the database."""
         if os.getpid() != self._process:  # a forked child's exit is not the end of the run
             return
-        with self._lock, self._opened:
-            self._commit()
+        with self, self._opened:
+            if self.closed:
+                return
+            self.closed, self.awaits_log = True, False
+            self._opened.callback(stop_signals.unwatch, self)
+            # A loop that is resumed would bear again those that it hadn't scored.
+            self._commit(settled_only=status != "exhausted")
             if self.writer.run.solved_at and status != "failed":
                 status = "solved"
             lifecycle.end_run(self.writer, status, error)
 
-    def _commit_in_background(self) -> None:
-        # The loop's next commit meets the same error, and raises it where the user sees it.
-        with self._lock, suppress(EvodbError):
-            if self._timer is threading.current_thread():
-                self._commit(settled_only=True)
+    def is_mid_generation(self) -> bool:
+        """See `stop_signals.Watched`."""
+        if threading.get_ident() in self._holders:
+            return True
+        return self.awaits_log and time.monotonic() < self._told + _LOG_SECONDS
 
-    def _commit(self, *, settled_only: bool = False) -> None:
+    def save(self, *, ending: bool) -> None:
+        """See `stop_signals.Watched`."""
+        self.signalled = True
+        with self._postponing_errors():
+            if ending:
+                self.end("interrupted")
+            else:
+                with self:
+                    self._commit()
+
+    @contextmanager
+    def _postponing_errors(self) -> Iterator[None]:
+        """The loop's next generation tries again, once it is added, and raises to the user."""
+        try:
+            yield
+        except (EvodbError, KeyboardInterrupt):  # the second, if a held-back signal ends a wait
+            self._failed = True
+
+    def _resume(self, started: Started) -> None:
+        run, database = self.writer.run, self.writer.database
+        self.resumed = RunLog(database, run.run)
+        self.saved = states.read(database, run.run)
+        resumed = Resumed(
+            time=now(),
+            budget=run.budget,
+            keep_going=False,
+            versions=started.versions,
+            provenance=started.provenance,
+        )
+        self.writer.append([resumed])
+
+    def _living(self) -> Ints:
+        log = self.resumed
+        if log is None or not log.totals["generations"]:
+            return np.empty(0, ID)
+        closing = history.closing_of(log, log.totals["generations"] - 1)
+        return np.unique(closing.genotypes[closing.survived])
+
+    def _read_genomes(self, ids: Ints) -> Genomes:
+        return history.genomes_of(RunLog(self.writer.database, self.writer.run.run), ids)
+
+    def _start_timer(self, seconds: float) -> None:
+        self._timer = threading.Timer(seconds, self._commit_in_background)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def _commit_in_background(self) -> None:
+        with self:
+            if self._timer is not threading.current_thread():
+                return
+            wait = self._told + _LOG_SECONDS - time.monotonic()
+            if wait > 0:
+                self._start_timer(wait)
+                return
+            with self._postponing_errors():
+                self._commit()
+
+    def _commit(self, *, settled_only: bool = True, wait: bool = True) -> None:
+        """Unless it must `wait`, a large commit is left to a thread while the loop goes on."""
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        self._unwritten += self._journal.flush(settled_only=settled_only)
-        clock = time.process_time()
-        self.writer.append(self._unwritten, clock - self._clock)
-        self._unwritten = []
-        self._clock = clock
+        if self._writing:
+            self._writing.join()
+            self._writing = None
+        self._write()  # what an earlier commit left, since the backlog may read it back
+        size = self.backlog.size + (len(self.state.data) if self.state else 0)
+        self._unwritten += self.backlog.flush(settled_only=settled_only)
+        self._unwritten_state, self.state = self.state, None
+        if wait or size < _THREAD_BYTES:
+            self._write()
+        else:
+            reuse_freed_blocks()
+            self._writing = threading.Thread(target=self._write_in_background)
+            self._writing.start()
         self._due = time.monotonic() + COMMIT_SECONDS
+
+    def _write_in_background(self) -> None:
+        with self._postponing_errors():
+            self._write()
+
+    def _write(self) -> None:
+        state = self._unwritten_state
+        if not self._unwritten and state is None:
+            return
+        clock = time.process_time()
+        commit = prepare(self.writer.summary, self._unwritten, clock - self._clock)
+        with self.writer.transaction(commit.summary) as connection:
+            write_records(connection, *commit)
+            if state:
+                states.write(connection, self.writer.run.run, state)
+        self._unwritten, self._unwritten_state, self._failed = [], None, False
+        self._clock, self.saved = clock, state or self.saved

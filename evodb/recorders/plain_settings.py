@@ -83,3 +83,29 @@ def _name(named: Any) -> str:
 def _call(name: str, arguments: Mapping[Any, Any], depth: int) -> str:
     pairs = (f"{key}={_plain(value, depth + 1)!r}" for key, value in arguments.items())
     return f"{name}({', '.join(pairs)})"
+
+
+def settings_held_by(part: Any, library: str, skipped: Set[str], depth: int = 4) -> dict[str, Any]:
+    """The class of an object of a library, and the plain values in it and in its parts.
+
+    Attributes whose names are `skipped`, or have "seed" in them, are left out.
+    """
+    found: dict[str, Any] = {"class": type(part).__name__}
+    for attribute, value in vars(part).items():
+        key = attribute.lstrip("_")
+        if key in skipped or "seed" in key:
+            continue
+        if isinstance(value, np.ndarray | np.generic) and not value.ndim:
+            value = value.item()
+        if isinstance(value, bool | int | float | str):
+            found[key] = value
+        elif inspect.isfunction(value):
+            found[key] = value.__name__
+        elif depth and _belongs_to(type(value), library) and hasattr(value, "__dict__"):
+            inner = settings_held_by(value, library, skipped, depth - 1)
+            found |= {f"{key}.{name}": each for name, each in inner.items()}
+    return found
+
+
+def _belongs_to(kind: type, library: str) -> bool:
+    return any(base.__module__.partition(".")[0] == library for base in kind.__mro__)

@@ -1,33 +1,41 @@
 """Recording a loop that evodb doesn't drive."""
 
 import math
+import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evodb.config.configure import check_seed
+from evodb.config.configure import check_seed, check_whole
 from evodb.config.user_code import describe_error
-from evodb.core.arrays import ID, Floats, Ints
+from evodb.core.arrays import ID, Ints, as_int32
 from evodb.core.config import Config
 from evodb.core.encoding import Encoding
 from evodb.core.genomes import Genomes
-from evodb.core.population import Blueprints, Closing, Genotypes, Selection
+from evodb.core.goals import CELL, MAX_CELLS, checked_descriptors, checked_objectives
+from evodb.core.metrics import single_metrics
+from evodb.core.names import MAX_NAME_LENGTH, check_tags
 from evodb.core.problem import Problem
 from evodb.core.run import Run
-from evodb.core.task import Results
-from evodb.errors import BadInput
+from evodb.errors import BadInput, EvodbWarning
 from evodb.recorders.open_run import OpenRun
 from evodb.recorders.plain_settings import plain_settings
+from evodb.recorders.progress import Progress
+from evodb.recorders.solutions import Solutions, solutions_in
+from evodb.recorders.state import pack_state, unpack_state
+from evodb.recorders.told import Births, Ranked, Scores, births_of, ranked_of, scores_of
 from evodb.runner import lifecycle
+from evodb.runner.provenance import Survey
+from evodb.store import annotations
 from evodb.store.location import Location
 
 
 class Recorder:
-    """Records another program's optimiser as a run, which can't be resumed or replayed.
+    """Records another program's optimiser as a run.
 
         with evodb.Recorder("cma-es", "sphere", minimise=True) as recorder:
             for _ in range(100):
@@ -36,10 +44,18 @@ class Recorder:
                 optimiser.tell(solutions, losses)
                 recorder.tell(solutions, losses)
 
-    `algo` and `task` are labels, and `settings` describes the algorithm. With `minimise`, losses
-    are recorded negated. A trial that reaches `threshold` solves the task. Given a `problem` and
-    an `encoding`, solutions can be drawn and exported as networks. `seed` is the loop's own, if it
-    has one. `continues` says that the loop goes on from a checkpoint, so `compare` leaves it out.
+    algo, task: labels. `settings` and `task_settings` describe them.
+    minimise: less is better, so the loop's values are recorded negated.
+    threshold: a trial that reaches it solves the task.
+    objectives: several, as {"NAME": "min" or "max"}. The first also stands as the fitness.
+    descriptors: of a behaviour, as {"NAME": (LOW, HIGH, CELLS)} for a grid, or as names.
+    cells: how many the loop's own archive has. Each trial then tells its cell.
+    seed: the loop's own, if it has one.
+    resume: carry on the run that has this `name`, if there is one. See `state`.
+    continues: the loop goes on from a checkpoint as a new run, so `compare` leaves it out.
+    problem, encoding: with these, solutions can be drawn and exported as networks.
+
+    A call that raises `BadInput` has recorded nothing, and the run can go on.
     """
 
     def __init__(
@@ -49,8 +65,13 @@ class Recorder:
         *,
         minimise: bool = False,
         threshold: float | None = None,
+        objectives: Mapping[str, str] | None = None,
+        descriptors: Mapping[str, Sequence[float]] | Sequence[str] | None = None,
+        cells: int | None = None,
         seed: int | None = None,
         name: str | None = None,
+        tags: str | Iterable[str] = (),
+        resume: bool = False,
         settings: Mapping[str, Any] | None = None,
         task_settings: Mapping[str, Any] | None = None,
         problem: Problem | None = None,
@@ -58,21 +79,25 @@ class Recorder:
         continues: bool = False,
         db: Location = None,
     ) -> None:
-        self._sign = -1.0 if minimise else 1.0
-        self._threshold = math.inf if threshold is None else self._sign * threshold
+        survey = Survey()
+        tags = check_tags(tags)
+        goals = _goals(objectives, descriptors, cells)
+        minimise = _minimises(minimise, goals["objectives"])
         # What counts as better or as solved is part of the task, so it keeps runs apart.
         goal: dict[str, Any] = {"minimise": True} if minimise else {}
         if threshold is not None:
-            goal["threshold"] = float(threshold)
+            goal["threshold"] = _threshold(threshold)
+        if goals["objectives"]:
+            goal["objectives"] = goals["objectives"]
         config = Config(
             algo=_label(algo),
             task=_label(task),
             seed=0 if seed is None else check_seed(seed),
             budget=0,
-            algo_settings=plain_settings(settings),
+            algo_settings=plain_settings({**_archive_settings(goals), **(settings or {})}),
             task_settings=plain_settings({**goal, **(task_settings or {})}),
         )
-        started = lifecycle.new_run_event(
+        self._started = lifecycle.new_run_event(
             config,
             name,
             problem=problem,
@@ -80,12 +105,20 @@ class Recorder:
             external=True,
             seed_known=seed is not None,
             continues=continues,
+            provenance=survey.result(),
+            **goals,
         )
-        self._output = OpenRun(started, db)
-        self._encoding = encoding
-        self._living = Genotypes.none()
+        self._sign = -1.0 if minimise else 1.0
+        self._threshold = math.inf if threshold is None else self._sign * goal["threshold"]
+        self._output = OpenRun(self._started, db, self._sign, self._threshold, resume=resume)
         # A script that never closes its recorder still keeps its last generations.
         self._abandon = weakref.finalize(self, self._output.end, "interrupted")
+        self._unpacked: tuple[object, Any] = (None, None)
+        with self._output:
+            self._progress = Progress(self._output)
+            if tags and not self._output.resumed:
+                database = self._output.writer.database
+                self.run.tags = annotations.annotate(database, self.run.run, "tag", tags).tags
 
     def __enter__(self) -> Self:
         return self
@@ -93,10 +126,11 @@ class Recorder:
     def __exit__(
         self, _: object, error: BaseException | None, __: TracebackType | None = None
     ) -> None:
-        if error is None or (isinstance(error, SystemExit) and not error.code):
-            self.close()
-        elif isinstance(error, KeyboardInterrupt):
+        exits = isinstance(error, SystemExit)
+        if isinstance(error, KeyboardInterrupt) or (exits and self._output.signalled):
             self._abandon()
+        elif error is None or (isinstance(error, SystemExit) and not error.code):
+            self.close()
         elif self._abandon.detach():
             self._output.end("failed", describe_error(error))
 
@@ -105,61 +139,77 @@ class Recorder:
         """The summary as of the last commit."""
         return self._output.writer.run
 
+    @property
+    def state(self) -> Any:
+        """The last `state` that was committed, or None. A resumed loop goes on from it."""
+        saved = self._output.saved
+        if saved and self._unpacked[0] is not saved:
+            self._unpacked = saved, unpack_state(saved.data)
+        return self._unpacked[1]
+
     def close(self) -> Run:
         """End the run, and return its summary."""
         if self._abandon.detach():
             self._output.end("exhausted")
+            if self._progress.waiting:
+                names = ", ".join(self._progress.waiting)
+                message = f"{names} was logged for a generation that never came, and is left out."
+                warnings.warn(message, EvodbWarning, stacklevel=2)
         return self.run
 
     def tell(
         self,
-        solutions: ArrayLike | Genomes,
+        solutions: Iterable[Any] | Genomes,
         fitness: ArrayLike,
         *,
         parents: ArrayLike | None = None,
         operator: str | Sequence[str] = "sample",
         steps: ArrayLike = 0,
+        episodes: ArrayLike | None = None,
+        metrics: Mapping[str, ArrayLike] | None = None,
+        descriptors: ArrayLike | None = None,
+        cells: ArrayLike | None = None,
+        state: object = None,
     ) -> Ints:
         """Record a generation of new solutions, and return their ids, as (solutions).
 
-        `solutions` is (solutions, weights), and `fitness` is (solutions). It does `bear`, then
-        `score` with no survivors.
+        It does `bear`, then `score` with no survivors, and takes their arguments.
         """
-        genomes = _genomes(solutions)
-        scores = _scores(fitness, steps, len(genomes))  # checked before anything is recorded
-        ids = self.bear(genomes, parents=parents, operator=operator)
-        self.score(ids, scores[0], steps=scores[1], survived=False)
-        return ids
+        try:
+            births = self._births(solutions, operator, parents)
+            scores = scores_of(
+                self._started, births.count, fitness, steps, episodes, metrics, descriptors, cells
+            )
+            packed = None if state is None else pack_state(state)
+            with self._output:
+                self._prepare()
+                self._progress.check_names(scores.names)
+                ids, genomes = self._progress.bear(births)
+                self._close_generation(ids, scores, None, genomes, packed)
+        except ValueError as error:
+            raise _refusal("this generation", error) from error
+        return ids.copy()
 
     def bear(
         self,
-        solutions: ArrayLike | Genomes,
+        solutions: Iterable[Any] | Genomes | Solutions,
         *,
         parents: ArrayLike | None = None,
         operator: str | Sequence[str] = "sample",
     ) -> Ints:
-        """Record new solutions, as (solutions, weights), and return their ids.
+        """Record new solutions, and return their ids, as (solutions).
 
-        `parents` is (solutions) or (solutions, 2), and holds earlier ids, or 0 for none.
+        A solution is a vector of numbers, text, or lists and dicts of those and of arrays.
+        `parents` is (solutions) or (solutions, 2), and holds any earlier ids, or 0 for none.
+        `operator` names what made them, for all or for each.
         """
-        self._require_open()
-        genomes = _genomes(solutions)
-        parent_ids = np.zeros((len(genomes), 0), ID) if parents is None else np.asarray(parents)
-        parent_ids = parent_ids[:, np.newaxis] if parent_ids.ndim == 1 else parent_ids
-        if parent_ids.ndim != 2 or parent_ids.shape[1] > 2:
-            raise BadInput(f"Give one or two parents a solution, not the shape {parent_ids.shape}.")
-        if len(self._living) and self._living.genomes.genes.keys() != genomes.genes.keys():
-            raise BadInput("All of a run's genomes need the same fields.")
         try:
-            if self._encoding and len(genomes):
-                self._encoding.express(genomes, np.zeros((1, 1), ID))  # checks the size
-            with self._output.journal() as journal:
-                ids = journal.add_genotypes(genomes, operator, *parent_ids.T)
-                journal.add_blueprints(ids[:, np.newaxis], operator, *parent_ids.T)
+            births = self._births(solutions, operator, parents)
+            with self._output:
+                self._prepare()
+                return self._progress.bear(births)[0]
         except ValueError as error:
-            raise BadInput(f"Can't record these solutions: {error}.") from error
-        self._living = Genotypes.join([self._living, Genotypes(ids, genomes)])
-        return ids.copy()
+            raise _refusal("these solutions", error) from error
 
     def score(
         self,
@@ -167,68 +217,130 @@ class Recorder:
         fitness: ArrayLike,
         *,
         survived: ArrayLike = True,
+        kept: Mapping[int, float] | None = None,
         species: ArrayLike | None = None,
         steps: ArrayLike = 0,
         solved: ArrayLike | None = None,
+        episodes: ArrayLike | None = None,
+        metrics: Mapping[str, ArrayLike] | None = None,
+        descriptors: ArrayLike | None = None,
+        cells: ArrayLike | None = None,
+        state: object = None,
     ) -> None:
-        """Record a trial of each id, and close the generation. Only survivors can be scored again.
+        """Record a trial of each id, which may be any earlier one, and close the generation.
 
-        The other arguments have one entry for each id; `survived` and `steps` may have one for
-        all. `solved` says which trials solve the task, in place of the threshold.
+        fitness: (ids), or (ids, objectives) if the recorder has `objectives`.
+        survived, species, steps, solved: for each id, or one for all. `solved` takes the place
+            of the threshold.
+        kept: the fitness, by id, of those that stay in the population without a new trial.
+        episodes: a list of returns for each id.
+        metrics: by name, a number for each id.
+        descriptors, cells: (ids, descriptors) and (ids), if the recorder has them.
+        state: what the loop needs to go on after this generation: plain data, arrays or bytes.
         """
-        self._require_open()
-        tried = np.array(ids, ID).ravel()
-        unknown = set(tried.tolist()).difference(self._living.ids.tolist())
-        if unknown:
-            raise BadInput(f"Solution {min(unknown)} is neither new nor a survivor.")
-        values, lengths = _scores(fitness, steps, len(tried))
-        values = self._sign * values + 0.0  # never -0.0
-        ranked = np.where(np.isfinite(values), values, -np.inf)
         try:
-            kept = np.broadcast_to(survived, tried.shape)
-            closing = Closing.of(Selection(tried, ranked, kept, species))
-            verdicts = ranked >= self._threshold if solved is None else solved
-            solving = np.broadcast_to(verdicts, tried.shape).astype(np.bool_)
+            tried = as_int32(ids, "ids").ravel()
+            scores = scores_of(
+                self._started, len(tried), fitness, steps, episodes, metrics, descriptors, cells
+            )
+            ranked = ranked_of(tried, scores.fitness, survived, species, solved, kept)
+            packed = None if state is None else pack_state(state)
+            with self._output:
+                self._prepare()
+                self._progress.check_ids("solution", ranked.ids if ranked else tried, 1)
+                self._close_generation(tried, scores, ranked, None, packed)
         except ValueError as error:
-            message = f"Give `survived`, `species` and `solved` for each of {len(tried)}."
-            raise BadInput(message) from error
-        results = Results(values, values[:, np.newaxis].copy(), lengths, solving)
-        rows = self._living.ids.searchsorted(tried)
-        living = self._living.genomes
-        scored = living if len(rows) == len(living) else living[rows]
-        with self._output.journal() as journal:
-            journal.add_trials(Blueprints(tried, tried[:, np.newaxis]), results)
-            journal.close_generation(closing, scored.diversity())
-        self._living = self._living[np.unique(rows[closing.survived])]
-        self._output.commit_soon(solved=bool(solving.any()))
+            raise _refusal("this generation", error) from error
+
+    def log(self, /, **metrics: float) -> None:
+        """Record numbers that describe the generation that was just told, such as a step size.
+
+        A name that is logged before the first generation goes on describing the one to come.
+        """
+        try:
+            checked = single_metrics(metrics)
+            with self._output:
+                self._require_open()
+                if self._progress.log(checked):
+                    self._output.commit_soon()
+        except ValueError as error:
+            raise _refusal("these metrics", error) from error
+
+    def _births(self, solutions: Any, operator: Any, parents: Any) -> Births:
+        births = births_of(solutions_in(solutions), operator, parents)
+        encoding = self._started.encoding
+        if encoding and births.count:
+            encoding.express(births.solutions.genomes, np.zeros((1, 1), ID))  # checks the size
+        return births
+
+    def _prepare(self) -> None:
+        self._require_open()
+        self._output.commit_if_due()
 
     def _require_open(self) -> None:
-        if not self._abandon.alive:
+        if self._output.closed:
             raise BadInput(f"The recorder of run {self.run.run} is closed.")
+
+    def _close_generation(
+        self,
+        ids: Ints,
+        scores: Scores,
+        ranked: Ranked | None,
+        genomes: Genomes | None,
+        state: bytes | None,
+    ) -> None:
+        self._progress.close_generation(ids, scores, ranked, genomes, state)
+        if ranked and ranked.solved is not None:
+            solves = any(ranked.solved)
+        else:
+            solves = self._threshold < math.inf and any(
+                self._sign * scores.fitness >= self._threshold
+            )
+        # The commit records how long the first solution took.
+        self._output.commit_soon(urgent=solves and self.run.solved_at is None)
+
+
+def _refusal(what: str, error: ValueError) -> BadInput:
+    if isinstance(error, BadInput):
+        return BadInput(*error.args)
+    return BadInput(f"Can't record {what}: {error}.")
 
 
 def _label(text: str) -> str:
-    if not isinstance(text, str) or not 1 <= len(text.strip()) <= lifecycle.MAX_NAME_LENGTH:
+    if not isinstance(text, str) or not 1 <= len(text.strip()) <= MAX_NAME_LENGTH:
         raise BadInput(f"Name the algorithm and the task with short text, not {text!r:.80}.")
     return text.strip()
 
 
-def _genomes(solutions: ArrayLike | Genomes) -> Genomes:
-    if isinstance(solutions, Genomes):
-        return solutions.copy()
+def _threshold(given: Any) -> float:
     try:
-        weights = np.array(solutions, np.float64)
-        return Genomes.of_matrix(weights.reshape(len(weights), -1))
-    except (TypeError, ValueError) as error:
-        raise BadInput(f"Solutions must be equally long lists of numbers: {error}") from error
+        return float(given)
+    except (TypeError, ValueError):
+        raise BadInput(f"The threshold must be a number, not {given!r:.80}.") from None
 
 
-def _scores(fitness: ArrayLike, steps: ArrayLike, count: int) -> tuple[Floats, Ints]:
-    try:
-        values = np.array(fitness, np.float64).ravel()
-        lengths = np.broadcast_to(steps, values.shape).astype(np.int64)
-    except (TypeError, ValueError) as error:
-        raise BadInput(f"Give one number for each solution's fitness and steps: {error}") from error
-    if not count or len(values) != count:
-        raise BadInput(f"Got {len(values)} fitness values for {count} solutions.")
-    return values, lengths
+def _goals(objectives: Any, descriptors: Any, cells: Any) -> dict[str, Any]:
+    """Those fields of the event `started`."""
+    aims = {} if objectives is None else checked_objectives(objectives)
+    axes = {} if descriptors is None else checked_descriptors(descriptors)
+    if cells is not None:
+        cells = check_whole("The number of cells", cells, 1, MAX_CELLS)
+        if not axes:
+            raise BadInput("`cells` belong to an archive, so name its `descriptors` too.")
+    names = [*aims, *axes, *([CELL] if cells else [])]
+    for name in names:
+        if names.count(name) > 1:
+            raise BadInput(f"{name!r} names two of the objectives, the descriptors and the cell.")
+    return {"objectives": aims, "descriptors": axes, "cells": cells}
+
+
+def _minimises(minimise: bool, objectives: Mapping[str, str]) -> bool:
+    first = next(iter(objectives.values()), None)
+    if minimise and first == "max":
+        raise BadInput("minimise=True contradicts the first objective, which is to be maximised.")
+    return bool(minimise) or first == "min"
+
+
+def _archive_settings(goals: Mapping[str, Any]) -> dict[str, Any]:
+    """Runs with another archive are another method."""
+    return {key: goals[key] for key in ("descriptors", "cells") if goals[key]}

@@ -11,9 +11,11 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_each_example_runs_as_its_first_lines_say(path, cli, tmp_path, monkeypatch):
+def test_each_example_runs_as_its_first_lines_say(path, cli, tmp_path, monkeypatch, request):
     if "import torch" in path.read_text():
         pytest.importorskip("torch")
+    if "from ribs" in path.read_text():
+        request.getfixturevalue("uncompiled_ribs")
     (tmp_path / "examples").symlink_to(path.parent)
     monkeypatch.chdir(tmp_path)
     program, *arguments = shlex.split(re.search(r"^ *(evodb|python) .*", path.read_text(), re.M)[0])

@@ -1,3 +1,5 @@
+import json
+
 import neat
 import pytest
 
@@ -49,6 +51,8 @@ def test_a_neat_python_run_is_recorded_as_it_happened(db, tmp_path):
     query = "select sources, targets, weights, enabled from genotypes order by genotype"
     stored = rows(query)[ids[genome.key] - 1]
     assert list(zip(*stored, strict=True)) == genes
+    rebuilt = evodb.neat_genome(1, population.config, ids[genome.key])
+    assert list(map(vars, rebuilt.nodes.values())) == list(map(vars, genome.nodes.values()))
     assert evodb.check().ok
 
     restored = neat.Checkpointer.restore_checkpoint(str(max(tmp_path.glob("saved-*"))))
@@ -111,3 +115,35 @@ def test_where_the_least_fitness_wins_it_is_recorded_negated(db):
         hooks.found_solution(population.config, 0, genomes[4])
     run = reporter.run
     assert (run.status, run.champion_trial, run.best_fitness) == ("solved", 5, -0.005)
+
+
+def test_a_genome_keeps_its_nodes_attributes_and_rebuilds_to_the_same_outputs(db, tmp_path):
+    population = population_with()
+    config = population.config
+    vars(config.genome_config).update(
+        response_mutate_rate=1.0,
+        response_mutate_power=0.5,
+        response_min_value=0.1,
+        response_max_value=5.0,
+        activation_options=["tanh", "sin", "gauss"],
+        activation_mutate_rate=0.5,
+        aggregation_options=["max", "product"],
+        aggregation_mutate_rate=0.5,
+        node_add_prob=0.8,
+    )
+    config.fitness_threshold = 1e9
+
+    def outputs(genome):
+        network = neat.nn.FeedForwardNetwork.create(genome, config)
+        return [network.activate(inputs) for inputs in ((1, 0), (0.3, -2))]
+
+    with evodb.NeatReporter(population, "a"):
+        winner = population.run(output, 8)
+    rebuilt = evodb.neat_genome(1, config)
+    assert outputs(rebuilt) == outputs(winner)
+    assert {k: vars(n) for k, n in rebuilt.nodes.items()} == {
+        k: vars(n) for k, n in winner.nodes.items()
+    }
+    evodb.export(1, output=tmp_path / "champion.json")
+    [member] = json.loads((tmp_path / "champion.json").read_text())["members"]
+    assert member["data"]["nodes"]["0"]["response"] == winner.nodes[0].response != 1.0

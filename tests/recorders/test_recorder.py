@@ -10,6 +10,7 @@ import evodb
 from evodb.errors import StoreError
 from evodb.store.writer import RunWriter
 from tests.processes import wait_until
+from tests.recorders.loops import released_calls
 
 
 def rows(query):
@@ -87,13 +88,20 @@ population.run(evaluate, 4)
     "mistake",
     [
         lambda r: r.tell([[1], [2]], [1]),
-        lambda r: r.tell([[1], [2, 3]], [1, 2]),
         lambda r: r.tell([[1]], ["high"]),
         lambda r: r.tell([], []),
         lambda r: r.tell([[1]], [1], parents=[9]),
         lambda r: r.tell([[1]], [1], parents=[[1, 1, 1]]),
         lambda r: r.tell([[1]], [1], operator=["a", "b"]),
-        lambda r: r.score([1], [1]),
+        lambda r: r.score([2], [1]),
+        lambda r: r.score([1], [1], survived=[1, 1]),
+        lambda r: r.score([1], [1], kept={1: 2.0}),
+        lambda r: r.tell("text", [1] * 4),
+        lambda r: r.tell([[1]], [1], parents=[0.5]),
+        lambda r: r.tell([[1]], [1], steps=-1),
+        lambda r: r.tell([[1]], [1], episodes=[[1], [2]]),
+        lambda r: r.tell([[1]], [[1, 2]]),
+        lambda r: r.tell([[1]], [1], descriptors=[[1]]),
     ],
 )
 def test_a_mistake_records_nothing_and_the_run_goes_on(db, mistake):
@@ -143,7 +151,7 @@ def test_a_commit_that_fails_is_made_up_for_by_the_next(db, monkeypatch):
 
     with evodb.Recorder("mine", "bowl") as recorder:
         with monkeypatch.context() as patch, pytest.raises(StoreError):
-            patch.setattr(RunWriter, "append", full)
+            patch.setattr(RunWriter, "transaction", full)
             recorder.tell([[1]], [1])
         recorder.tell([[2]], [2])
     assert rows("select fitness from trials order by trial") == [(1,), (2,)]
@@ -190,3 +198,63 @@ def test_weights_that_diverged_are_no_damage(db, tmp_path, weight):
         recorder.tell([[0.0, 1.0], [weight, 2.0]], [1.0, math.nan])
     assert evodb.check().problems == []
     assert [each.outcome for each in evodb.merge([db], db=tmp_path / "all.sqlite")] == ["added"]
+
+
+def test_the_released_calls_give_the_released_digests(db):
+    digests = ["afbb0a032e6f4fb9c3b45f67c528d09e", "1cbed1520ab49deabcce0222eeacd89e"]
+    assert [released_calls(seed).digest for seed in range(2)] == digests
+
+
+def test_any_earlier_solution_can_be_a_parent_or_be_scored_again(db, monkeypatch):
+    digests = []
+    for seconds in (0.0, 100.0):
+        monkeypatch.setattr("evodb.recorders.open_run.COMMIT_SECONDS", seconds)
+        with evodb.Recorder("mine", "bowl") as recorder:
+            for n in range(3):
+                recorder.tell([[n, 0]], [n])
+            recorder.score([3, 1], [5, 7], kept={2: 1.0})
+            recorder.tell([[9, 9], [8, 8]], [0, 0], parents=[(1, 2), None])
+        digests.append(recorder.run.digest)
+    assert digests[0] == digests[1]
+    assert (recorder.run.champion_blueprint, recorder.run.evaluations) == (1, 7)
+    assert evodb.generations(1)[3].diversity == pytest.approx(np.std([0, 1, 2]))
+    ranked = "select genotype, fitness from selections where run = 1 and generation = 3"
+    assert sorted(rows(ranked)) == [(1, 7), (2, 1), (3, 5)]
+    assert evodb.lineage(1, genotype=4).individual.relative.parents == [1, 2]
+
+
+def test_steps_and_episodes_are_recorded_with_the_sign_of_the_fitness(db):
+    with evodb.Recorder("mine", "bowl", minimise=True, threshold=2) as recorder:
+        recorder.tell([[1], [2]], [3, 2], steps=[10, 20], episodes=[[2, 4], [2]])
+        recorder.tell([[3]], [5], steps=7)
+    returns = rows("select steps, episodes from trials order by trial")
+    assert returns == [(10, [-2, -4]), (20, [-2]), (7, [-5])]
+    assert evodb.compare(by="steps").groups[0].ert == 30
+
+
+def test_a_failed_commit_of_a_quiet_loop_is_raised_by_its_next_generation(db, monkeypatch):
+    attempts = []
+
+    def full(*_):
+        attempts.append(1)
+        raise StoreError("The disk is full.")
+
+    with evodb.Recorder("mine", "bowl") as recorder:
+        with monkeypatch.context() as patch, pytest.raises(StoreError):
+            patch.setattr(RunWriter, "transaction", full)
+            recorder.tell([[1]], [1], state=1)
+            wait_until(lambda: attempts, seconds=30)
+            recorder.tell([[2]], [2], state=2)
+        assert recorder.state is None
+    assert (recorder.run.evaluations, recorder.state, evodb.check().problems) == (2, 2, [])
+
+
+def test_large_commits_leave_the_loop_and_keep_their_order(db, monkeypatch):
+    monkeypatch.setattr("evodb.recorders.open_run.COMMIT_SECONDS", 0)
+    solutions = np.random.default_rng(1).random((4, 3, 200_000))
+    with evodb.Recorder("mine", "bowl") as recorder:
+        for each in solutions:
+            ids = recorder.tell(each, each[:, 0])
+            recorder.score(ids[:1], [0])
+    assert evodb.check().problems == []
+    assert all(np.array_equal(evodb.genome(1, 3 * n + 2), solutions[n, 1]) for n in range(4))

@@ -1,0 +1,141 @@
+"""What the recorders for other libraries share."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from operator import getitem
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from evodb.core.run import Run
+from evodb.errors import BadInput
+from evodb.recorders.recorder import Recorder
+
+Subject = TypeVar("Subject")
+Save = Callable[[Any], object]
+
+
+class Hook:
+    """Stands in for a method or operator of one object, which pickles as if it had no hook.
+
+    `around` is called with the object, the method and the method's arguments. A deep copy of the
+    object has the hook only with `follows_copies`.
+    """
+
+    def __init__(
+        self, owner: Any, name: str, around: Callable[..., Any], *, follows_copies: bool = False
+    ) -> None:
+        self._owner, self._name, self._around = owner, name, around
+        self._method = getattr(owner, name)
+        self._replaced = vars(owner).get(name)
+        self._follows_copies = follows_copies
+        self._active = [True]  # shared with its copies
+        setattr(owner, name, self)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if not self._active[0]:
+            return self._method(*arguments, **keywords)
+        return self._around(self._owner, self._method, *arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._method, name)
+
+    def __reduce__(self) -> Any:
+        return getitem, ([self._method], 0)  # which gives the method, and names nothing of evodb
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        method = deepcopy(self._method, memo)
+        if not (self._follows_copies and self._active[0]):
+            return method
+        copy = object.__new__(Hook)
+        vars(copy).update(vars(self), _owner=deepcopy(self._owner, memo), _method=method)
+        return copy
+
+    def remove(self) -> None:
+        """Give the object its method back."""
+        self._active[0] = False
+        if vars(self._owner).get(self._name) is self:
+            delattr(self._owner, self._name)
+            if self._replaced is not None:
+                setattr(self._owner, self._name, self._replaced)
+
+
+class Adapter:
+    """Follows a library's optimiser, whose loop stays as it is, and tells a `Recorder` of it.
+
+    `found` holds the recorder's arguments as the optimiser gives them, and the user's `options`
+    win over those. `save` is given the optimiser after each generation, and returns the state.
+    """
+
+    def __init__(
+        self, subject: Any, save: Save | None, found: dict[str, Any], options: Mapping[str, Any]
+    ) -> None:
+        merged = {**found, **options}
+        for table in ("settings", "task_settings"):
+            merged[table] = {**found.get(table, {}), **(options.get(table) or {})}
+        if options.get("resume"):
+            merged["continues"] = options.get("continues", False)
+        self._recorder = Recorder(**merged)
+        self._save = save
+        self._hooks: list[Hook] = []
+        self._awaits_attach = self._recorder.state is not None
+        self._follow(subject, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, __: TracebackType | None = None
+    ) -> None:
+        self._unhook()
+        self._recorder.__exit__(kind, error)
+
+    @property
+    def run(self) -> Run:
+        """The summary as of the last commit."""
+        return self._recorder.run
+
+    @property
+    def state(self) -> Any:
+        """What `save` returned for the last committed generation, or None."""
+        both = self._recorder.state
+        return None if both is None else both["loop"]
+
+    def attach(self, restored: Subject) -> Subject:
+        """Follow what the loop has restored from `state`, in place of the first. Returns it."""
+        both = self._recorder.state
+        if both is None:
+            raise BadInput(f"Run {self.run.run} has no state, so there is nothing to attach.")
+        self._unhook()
+        self._awaits_attach = False
+        self._follow(restored, both["adapter"])
+        return restored
+
+    def log(self, /, **metrics: float) -> None:
+        """Record numbers that describe the latest generation, as `Recorder.log` does."""
+        self._recorder.log(**metrics)
+
+    def close(self) -> Run:
+        """End the run, and return its summary."""
+        self.__exit__(None, None)
+        return self.run
+
+    def _follow(self, subject: Any, own_state: Any) -> None:
+        """Set the hooks. `own_state` is None unless the subject was restored."""
+        raise NotImplementedError
+
+    def _state_of(self, subject: Any, own_state: Callable[[], object] = dict) -> object:
+        """The state to commit with a generation, or None if the loop saves none."""
+        if self._save is None:
+            return None
+        return {"loop": self._save(subject), "adapter": own_state()}
+
+    def _require_attached(self) -> None:
+        if self._awaits_attach:
+            raise BadInput(
+                f"Run {self.run.run} goes on from its saved state. Restore the optimiser from "
+                "`recorder.state`, and give it to `recorder.attach`."
+            )
+
+    def _unhook(self) -> None:
+        while self._hooks:
+            self._hooks.pop().remove()

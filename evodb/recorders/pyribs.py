@@ -1,0 +1,200 @@
+"""Recording a pyribs run."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evodb.core.arrays import ID, Ints
+from evodb.errors import BadInput
+from evodb.recorders.adapter import Adapter, Hook, Save
+from evodb.recorders.elite_ids import EliteIds
+from evodb.recorders.plain_settings import settings_held_by
+
+_NOT_SETTINGS = frozenset(
+    ["archive", "itrs", "objective_sum", "restarts", "solution_dim", "stats", "store"]
+)
+
+
+class RibsRecorder(Adapter):
+    """Records each `tell` of a pyribs `Scheduler`, with the measures, the cells and the parents.
+
+        with evodb.RibsRecorder(scheduler, "sphere"):
+            for _ in range(1000):
+                solutions = scheduler.ask()
+                scheduler.tell(*evaluate(solutions))
+
+    A solution's parents are the elites that its emitter drew for it. Those of an evolution strategy
+    descend from the elite at which it last restarted. The measures are the metrics measure_0,
+    measure_1 and so on, unless `names` gives others. Further fields that hold one number for each
+    solution are metrics too, and each generation has pyribs' `qd_score` and `coverage`.
+
+    `save` returns the state to resume from, given the scheduler. `options` are those of `Recorder`.
+    """
+
+    def __init__(
+        self,
+        scheduler: Any,
+        task: str,
+        *,
+        names: Sequence[str] | None = None,
+        save: Save | None = None,
+        **options: Any,
+    ) -> None:
+        from ribs.archives import CategoricalArchive, CVTArchive, GridArchive
+
+        archive = scheduler.result_archive
+        names = list(names or (f"measure_{place}" for place in range(archive.measure_dim)))
+        if len(names) != archive.measure_dim:
+            raise BadInput(f"The archive has {archive.measure_dim} measures, not {len(names)}.")
+        descriptors: Any = names
+        if isinstance(archive, GridArchive):
+            axes = zip(archive.lower_bounds, archive.upper_bounds, archive.dims, strict=True)
+            descriptors = dict(zip(names, axes, strict=True))
+        # The cells of other archives move as they fill.
+        self._has_cells = isinstance(archive, GridArchive | CVTArchive | CategoricalArchive)
+        self._categories = archive.categories if isinstance(archive, CategoricalArchive) else None
+        found = {
+            "algo": "pyribs",
+            "task": task,
+            "descriptors": descriptors,
+            "cells": archive.cells if self._has_cells else None,
+            "settings": _settings_of(scheduler),
+            "task_settings": {"solution_dim": archive.solution_dim},
+            "continues": not archive.empty,
+        }
+        super().__init__(scheduler, save, found, options)
+
+    def _follow(self, subject: Any, own_state: Any) -> None:
+        emitters = _emitters_of(subject)
+        saved = own_state or {}
+        self._ids = EliteIds(subject.archive, saved.get("elites"))
+        # The elite at which each emitter last restarted.
+        self._origins: list[int] = list(saved.get("origins", [0] * len(emitters)))
+        self._drawn: list[int] = []
+        self._asked: list[tuple[str, Ints]] = []  # each emitter's name and its batch's parents
+        self._solutions: Any = None
+        self._hooks.append(Hook(subject.archive, "sample_elites", self._sample_elites))
+        for ask, tell in (("ask", "tell"), ("ask_dqd", "tell_dqd")):
+            self._hooks += [Hook(subject, ask, self._ask), Hook(subject, tell, self._tell)]
+            for place, emitter in enumerate(emitters):
+                self._hooks.append(Hook(emitter, ask, partial(self._ask_emitter, place)))
+                self._hooks.append(Hook(emitter, tell, partial(self._tell_emitter, place)))
+
+    def _sample_elites(self, _: Any, sample: Callable[..., Any], *given: Any, **named: Any) -> Any:
+        elites = sample(*given, **named)
+        self._drawn += self._ids.find(elites["solution"])
+        return elites
+
+    def _ask(self, _: Any, ask: Callable[[], Any]) -> Any:
+        self._require_attached()
+        asked, self._asked = self._asked, []
+        try:
+            self._solutions = ask()
+        except RuntimeError:  # asked twice, so the earlier batch is still to be told
+            self._asked = asked
+            raise
+        return self._solutions
+
+    def _ask_emitter(self, place: int, emitter: Any, ask: Callable[[], Any]) -> Any:
+        self._drawn = []
+        solutions = ask()
+        parents = np.zeros((len(solutions), 2), ID)
+        if len(solutions) and len(self._drawn) in (len(solutions), 2 * len(solutions)):
+            drawn = np.reshape(self._drawn, (-1, len(solutions))).T
+            parents[:, : drawn.shape[1]] = drawn
+            parents[parents[:, 0] == parents[:, 1], 1] = 0
+        elif self._origins[place] and not self._drawn:
+            parents[:, 0] = self._origins[place]
+        self._asked.append((type(emitter).__name__, parents))
+        return solutions
+
+    def _tell_emitter(
+        self, place: int, _: Any, tell: Callable[..., Any], *given: Any, **named: Any
+    ) -> Any:
+        self._drawn = []
+        result = tell(*given, **named)
+        if self._drawn:
+            self._origins[place] = self._drawn[-1]
+        return result
+
+    def _tell(
+        self,
+        scheduler: Any,
+        tell: Callable[..., Any],
+        objective: Any,
+        measures: Any,
+        *rest: Any,
+        **fields: Any,
+    ) -> Any:
+        if self._asked:  # they need their ids first, since an emitter may restart at one of them
+            self._bear()
+        result = tell(objective, measures, *rest, **fields)
+        if self._solutions is None or not len(self._solutions):
+            return result
+        archive, count = scheduler.result_archive, len(self._solutions)
+        stats = archive.stats
+        state = self._state_of(scheduler, self._own_state)
+        # Before their generation, so that they are committed as one.
+        self._recorder.log(qd_score=stats.qd_score, coverage=stats.coverage)
+        self._recorder.score(
+            self._born,
+            np.zeros(count) if objective is None else objective,
+            survived=False,
+            descriptors=self._as_numbers(measures),
+            cells=archive.index_of(measures) if self._has_cells else None,
+            metrics={name: each for name, each in fields.items() if _is_metric(each, count)},
+            state=state,
+        )
+        return result
+
+    def _bear(self) -> None:
+        names, batches = zip(*self._asked, strict=True)
+        self._asked = []
+        parents = np.concatenate(batches)
+        operator: str | list[str] = names[0]
+        if len(set(names)) > 1:
+            operator = np.repeat(names, list(map(len, batches))).tolist()
+        if len(parents):
+            known = parents if parents.any() else None
+            self._born = self._recorder.bear(self._solutions, parents=known, operator=operator)
+            self._ids.add(self._solutions, self._born)
+
+    def _own_state(self) -> dict[str, Any]:
+        return {"elites": self._ids.to_state(), "origins": self._origins}
+
+    def _as_numbers(self, measures: Any) -> Any:
+        """A category counts as its place among those of its measure."""
+        if self._categories is None:
+            return measures
+        lists = list(map(list, self._categories))
+        return [
+            [known.index(each) for known, each in zip(lists, row, strict=True)] for row in measures
+        ]
+
+
+def _is_metric(field: Any, count: int) -> bool:
+    values = np.asarray(field)
+    return values.shape == (count,) and values.dtype.kind in "biuf"
+
+
+def _emitters_of(scheduler: Any) -> list[Any]:
+    """A `BanditScheduler` draws its emitters from a pool."""
+    return list(getattr(scheduler, "emitter_pool", scheduler.emitters))
+
+
+def _settings_of(scheduler: Any) -> dict[str, Any]:
+    """Those of the archive, and of each kind of emitter with how many there are of it."""
+    described = [
+        settings_held_by(each, "ribs", _NOT_SETTINGS, 0) for each in _emitters_of(scheduler)
+    ]
+    for emitter, settings in zip(_emitters_of(scheduler), described, strict=True):
+        parts = {key.lstrip("_"): value for key, value in vars(emitter).items()}
+        settings |= {key: type(parts[key]).__name__ for key in ("opt", "ranker") if key in parts}
+    kinds = [each for place, each in enumerate(described) if each not in described[:place]]
+    groups = {"archive": settings_held_by(scheduler.archive, "ribs", _NOT_SETTINGS, 0)}
+    for number, kind in enumerate(kinds, 1):
+        groups[f"emitter{number}"] = {**kind, "count": described.count(kind)}
+    flat = {f"{name}.{key}": value for name, each in groups.items() for key, value in each.items()}
+    return {"scheduler": type(scheduler).__name__, **flat}

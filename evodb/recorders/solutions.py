@@ -1,0 +1,140 @@
+"""Another program's solutions as genomes. A vector of numbers becomes genes, and the rest JSON."""
+
+import json
+from array import array
+from collections.abc import Iterable, Mapping, Set
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from evodb.core.arrays import Floats, Ints, Ragged
+from evodb.core.contract import shown
+from evodb.core.genomes import Genomes
+
+MAX_GENOME_BYTES = 100_000_000
+_FLOAT = np.dtype(np.float64)
+_NO_GENES = np.empty(0)
+_LARGEST_EXACT = 2**53  # beyond it, a float doesn't hold every whole number
+
+
+class Solutions(Struct, gc=False):
+    """Each solution's genes and, if any of them is more than that, each one's JSON or no bytes."""
+
+    genomes: Genomes
+    data: list[bytes] | None = None
+
+    @property
+    def size(self) -> int:
+        """Roughly the memory that they take, in bytes."""
+        return self.genomes.weights.nbytes + (sum(map(len, self.data)) if self.data else 0)
+
+
+def solutions_in(given: Any) -> Solutions:
+    """A copy of what a loop gave as its solutions. Raises ValueError if one can't be stored."""
+    is_plain = type(given) is np.ndarray and given.ndim == 2 and given.dtype is _FLOAT
+    matrix = given if is_plain and given.size else _as_matrix(given)
+    if matrix is not None:
+        count, width = matrix.shape
+        lengths = _lengths(count, width)
+        return Solutions(Genomes(lengths, {"weights": matrix.flatten()}, width))
+    if isinstance(given, Solutions):
+        return given
+    if isinstance(given, Genomes):
+        _require_size(0, 8 * int(np.max(given.lengths, initial=0)))
+        return Solutions(given.copy())
+    if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable):
+        raise ValueError(f"give a list of solutions, not {shown(given)}")
+    genes, data = [_NO_GENES], []
+    for place, solution in enumerate(given):
+        vector = _as_vector(place, solution)
+        genes.append(_NO_GENES if vector is None else vector)
+        data.append(_as_json(place, solution) if vector is None else b"")
+    lists = Ragged.of_lists(genes)
+    genomes = Genomes(lists.lengths[1:], {"weights": lists.values})
+    return Solutions(genomes, data if any(data) else None)
+
+
+@lru_cache(maxsize=16)
+def _lengths(count: int, width: int) -> Ints:
+    _require_size(0, 8 * width)
+    return np.full(count, width, np.int32)
+
+
+def _as_matrix(given: Any) -> Floats | None:
+    """The usual case at once: equally long vectors, as (solutions, genes). None for any other."""
+    is_list = isinstance(given, list | tuple)
+    if not is_list and not hasattr(given, "__array__"):
+        return None
+    if is_list and given and isinstance(given[0], str | dict):
+        return None  # numpy would pad every text to the longest
+    try:
+        found = np.asarray(given)
+    except (TypeError, ValueError, RuntimeError):
+        return None
+    # Nested lists have a shape that matters, and large whole numbers need their digits.
+    if not found.size or not found.ndim or (is_list and found.ndim > 2) or not _is_exact(found):
+        return None
+    width = found.size // len(found)
+    _require_size(0, 8 * width)
+    return found.astype(np.float64, copy=False).reshape(len(found), width)
+
+
+def _as_vector(place: int, solution: Any) -> Floats | None:
+    """The genes of a number, a flat list of numbers, or an array of any shape."""
+    is_list = isinstance(solution, list | tuple | array | range)
+    if not (is_list or isinstance(solution, int | float) or hasattr(solution, "__array__")):
+        return None
+    try:
+        found = np.asarray(solution)
+    except (TypeError, ValueError, RuntimeError):
+        return None
+    if (is_list and found.ndim > 1) or not _is_exact(found):
+        return None
+    _require_size(place, 8 * found.size)
+    return found.astype(np.float64).ravel()
+
+
+def _is_exact(values: Any) -> bool:
+    """Whether they are numbers that float64 holds."""
+    kind = values.dtype.kind
+    if kind in "iu" and values.size:
+        return bool(values.min() >= -_LARGEST_EXACT and values.max() <= _LARGEST_EXACT)
+    return kind in "bf"
+
+
+def _listed(value: Any) -> Any:
+    if not hasattr(value, "tolist") or isinstance(value, type):
+        raise TypeError(f"it holds {shown(value)}, of the type {type(value).__name__}")
+    if getattr(value, "nbytes", 0) > MAX_GENOME_BYTES:
+        raise ValueError(f"it holds an array of more than {MAX_GENOME_BYTES:,} bytes")
+    return value.tolist()
+
+
+# Python's own encoder, since msgspec writes null for NaN and infinity.
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_listed)
+
+
+def as_json(value: object) -> bytes:
+    """Lists, dicts, arrays, numbers and text as the log holds them."""
+    return _JSON.encode(value).encode()
+
+
+def _as_json(place: int, solution: object) -> bytes:
+    try:
+        encoded = as_json(solution)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(
+            f"solutions[{place}] can't be stored: {error}. A genome is made of numbers, arrays, "
+            "text, lists and dicts; give any other as text"
+        ) from error
+    _require_size(place, len(encoded))
+    return encoded
+
+
+def _require_size(place: int, size: int) -> None:
+    if size > MAX_GENOME_BYTES:
+        raise ValueError(
+            f"solutions[{place}] takes {size:,} bytes, and a genome may take {MAX_GENOME_BYTES:,}"
+        )

@@ -1,0 +1,265 @@
+"""Each adapter against the real library, whose own figures are the expected ones."""
+
+import copy
+import operator
+import pickle
+import random
+
+import cma
+import numpy as np
+import pytest
+from deap import algorithms, base, gp, tools
+from pymoo.algorithms.moo.moead import MOEAD
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.algorithms.soo.nonconvex.de import DE
+from pymoo.algorithms.soo.nonconvex.ga import GA
+from pymoo.algorithms.soo.nonconvex.nelder import NelderMead
+from pymoo.indicators.hv import HV
+from pymoo.operators.crossover.ux import UniformCrossover
+from pymoo.operators.mutation.nom import NoMutation
+from pymoo.optimize import minimize
+from pymoo.problems import get_problem
+
+import evodb
+
+QUIET = {"verbose": -9, "seed": 3, "popsize": 6}
+
+
+def rows(query):
+    return evodb.sql(query).fetchall()
+
+
+def families():
+    """Each child's operator and weights, with the weights of its parents."""
+    found = rows("select parent_a, parent_b, operator, weights from genotypes order by genotype")
+    return [
+        (made_by, np.array(own), np.array([found[each - 1][3] for each in (a, b) if each]))
+        for a, b, made_by, own in found
+        if a
+    ]
+
+
+def test_pycma_is_recorded_within_its_bounds_and_solves_at_its_target(db):
+    options = {**QUIET, "bounds": [0.5, 3], "ftarg": 0.8}
+    alone = cma.CMAEvolutionStrategy([2] * 3, 0.5, options).optimize(cma.ff.sphere)
+    strategy = cma.CMAEvolutionStrategy([2] * 3, 0.5, options)
+    with evodb.CmaRecorder(strategy, "sphere") as recorder:
+        strategy.optimize(cma.ff.sphere)
+        copy.deepcopy(strategy).optimize(cma.ff.sphere, iterations=1, min_iterations=1)
+    run, result = recorder.run, strategy.result
+    assert result.fbest == alone.result.fbest
+    assert (run.status, run.seed, run.evaluations) == ("solved", 3, result.evaluations)
+    assert (run.best_fitness, run.champion_trial) == (-result.fbest, result.evals_best)
+    assert evodb.genome(1).tolist() == list(result.xbest)
+    assert run.config["algo"] == {"bounds": [0.5, 3], "popsize": 6, "sigma0": 0.5}
+    sigmas = rows("select generation, value from metrics where name = 'sigma' order by 1")
+    assert (sigmas[0], len(sigmas)) == ((0, 0.5), result.iterations)
+    assert "tell" not in vars(strategy)
+
+
+def test_pycma_resumes_from_its_own_pickle(db):
+    def save(strategy):
+        return pickle.dumps((strategy, np.random.get_state()))
+
+    def go(name, iterations, attach=True):
+        strategy = cma.CMAEvolutionStrategy([2] * 3, 0.5, {**QUIET, "randn": randn})
+        np.random.seed(1)
+        with evodb.CmaRecorder(strategy, "a", name=name, resume=True, save=save) as recorder:
+            if recorder.state and attach:
+                assert b"evodb" not in recorder.state
+                restored, generator = pickle.loads(recorder.state)
+                strategy = recorder.attach(restored)
+                np.random.set_state(generator)
+            strategy.optimize(cma.ff.rosen, iterations=iterations)
+        return recorder.run
+
+    go("broken", 4)
+    with pytest.raises(evodb.BadInput, match="attach"):
+        go("broken", 3, attach=False)
+    assert go("broken", 3).digest == go("whole", 7).digest
+
+
+def randn(*shape):
+    """A function of the module pickles by name, where numpy's method would copy its generator."""
+    return np.random.randn(*shape)
+
+
+def test_pymoos_front_hypervolume_and_parents_are_ours(db):
+    problem = get_problem("zdt1", n_var=6)
+    algorithm = NSGA2(pop_size=12, crossover=UniformCrossover(), mutation=NoMutation())
+    with evodb.PymooRecorder(problem, algorithm, names=["cost", "risk"], seed=1) as recorder:
+        result = minimize(problem, algorithm, ("n_gen", 8), seed=1, save_history=True)
+    assert recorder.run.evaluations == result.algorithm.evaluator.n_eval
+    for generation in (0, 3, 7):
+        theirs = np.unique(result.history[generation].opt.get("F"), axis=0)
+        front = evodb.front(1, generation, survivors=True, reference=[1.1, 9])
+        assert [member.values for member in front.members] == theirs.tolist()
+        assert front.hypervolume == pytest.approx(HV(ref_point=np.array([1.1, 9]))(theirs))
+    children = families()
+    assert len(children) == recorder.run.evaluations - 12
+    assert all((own == parents).any(axis=0).all() for _, own, parents in children)
+    assert b"evodb.recorders" not in pickle.dumps(result)
+
+
+@pytest.mark.parametrize("make", [lambda: GA(pop_size=10), lambda: DE(pop_size=10)])
+def test_pymoos_champion_keeps_the_constraints(db, make):
+    problem, algorithm = get_problem("g6"), make()
+    with evodb.PymooRecorder(problem, algorithm) as recorder:
+        result = minimize(problem, algorithm, ("n_gen", 40), seed=2, copy_algorithm=False)
+    assert recorder.run.best_fitness == -result.F[0]
+    assert evodb.genome(1).tolist() == result.X.tolist()
+    counts = "select valid, count(*) from trials join metrics using (run, trial) where valid = "
+    assert dict(rows(f"{counts} (value > 0) group by 1")) == {}
+    assert len(families()) == recorder.run.evaluations - 10
+
+
+def test_pymoo_with_one_child_at_a_time_resumes(db):
+    problem = get_problem("zdt1", n_var=4)
+    directions = np.column_stack([np.linspace(0, 1, 8), np.linspace(1, 0, 8)])
+    algorithm = MOEAD(directions, n_neighbors=3)
+    with evodb.PymooRecorder(problem, algorithm) as recorder:
+        result = minimize(problem, algorithm, ("n_gen", 4), seed=1)
+    assert (recorder.run.evaluations, recorder.run.generations) == (32, 4)
+    ours = [member.values for member in evodb.front(1, survivors=True).members]
+    assert ours == np.unique(result.F, axis=0).tolist()
+
+    def go(name, generations):
+        algorithm = NSGA2(pop_size=8).setup(problem, seed=1)
+        options = {"name": name, "resume": True, "save": pickle.dumps}
+        with evodb.PymooRecorder(problem, algorithm, **options) as recorder:
+            if recorder.state:
+                algorithm = recorder.attach(pickle.loads(recorder.state))
+            for _ in range(generations):
+                algorithm.next()
+        return recorder.run.digest
+
+    go("broken", 2)
+    assert go("broken", 3) == go("whole", 5)
+
+
+def test_pymoos_count_holds_where_it_passes_an_individual_twice(db):
+    problem, algorithm = get_problem("sphere"), NelderMead()
+    with evodb.PymooRecorder(problem, algorithm) as recorder:
+        result = minimize(problem, algorithm, ("n_gen", 6), seed=1)
+    run = recorder.run
+    assert (run.evaluations, run.best_fitness) == (result.algorithm.evaluator.n_eval, -result.F[0])
+
+
+class Trade(base.Fitness):
+    weights = (1.0, -1.0)
+
+
+class Loss(base.Fitness):
+    weights = (-1.0,)
+
+
+class Numbers(list):
+    def __init__(self, values):
+        super().__init__(values)
+        self.fitness = Trade()
+
+
+class Program(gp.PrimitiveTree):
+    def __init__(self, content):
+        super().__init__(content)
+        self.fitness = Loss()
+
+
+def deap_numbers(evaluated):
+    def evaluate(individual):
+        evaluated.append(list(individual))
+        return np.sum(individual), np.abs(individual).max()
+
+    toolbox = base.Toolbox()
+    toolbox.register("evaluate", evaluate)
+    toolbox.register("mate", tools.cxTwoPoint)
+    toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=1, indpb=0.3)
+    toolbox.register("select", tools.selNSGA2)
+    random.seed(1)
+    return toolbox, [Numbers(random.random() for _ in range(8)) for _ in range(12)]
+
+
+def test_deaps_every_evaluation_front_and_parents_are_ours(db):
+    evaluated, front = [], tools.ParetoFront()
+    toolbox, population = deap_numbers(evaluated)
+    stats = tools.Statistics(len)
+    stats.register("longest", max)
+    with evodb.DeapRecorder(toolbox, population, "a", stats=stats) as recorder:
+        _, logbook = algorithms.eaMuPlusLambda(
+            population,
+            toolbox,
+            12,
+            16,
+            0.5,
+            0.4,
+            8,
+            stats=recorder,
+            halloffame=front,
+            verbose=False,
+        )
+    assert logbook.select("longest") == [8] * 9
+    assert [row[0] for row in rows("select weights from genotypes order by genotype")] == evaluated
+    ours = [member.values for member in evodb.front(1).members]
+    assert ours == sorted(map(list, {each.fitness.values for each in front}), reverse=True)
+    for made_by, own, parents in families():
+        inherited = (own == parents).any(axis=0)
+        assert inherited.all() if made_by == "crossover" else len(parents) == 1 and inherited.any()
+    survivors = "select weights from selections s join genotypes using (run, genotype) "
+    alive = rows(f"{survivors} where s.generation = 8 and survived")
+    assert {tuple(row[0]) for row in alive} == set(map(tuple, population))
+    assert recorder.run.config["algo"]["mutate.indpb"] == 0.3
+
+
+def test_a_deap_loop_of_ones_own_resumes(db):
+    def go(name, generations):
+        toolbox, population = deap_numbers([])
+        options = {"name": name, "resume": True}
+        options["save"] = lambda population: pickle.dumps((population, random.getstate()))
+        with evodb.DeapRecorder(toolbox, population, "a", **options) as recorder:
+            if recorder.state:
+                population, generator = pickle.loads(recorder.state)
+                recorder.attach(population)
+                random.setstate(generator)
+                population += algorithms.varAnd(population, toolbox, 0.6, 0.6)
+            for left in reversed(range(generations)):
+                for each in population:
+                    if not each.fitness.valid:
+                        each.fitness.values = toolbox.evaluate(each)
+                population = toolbox.select(population, 12)
+                recorder.record(population)
+                if left:
+                    population += algorithms.varAnd(population, toolbox, 0.6, 0.6)
+        return recorder.run.digest
+
+    go("broken", 3)
+    assert go("broken", 2) == go("whole", 5)
+    assert ("crossover, mutation",) in rows("select distinct operator from genotypes")
+
+
+def test_deaps_best_program_is_our_champion(db):
+    primitives = gp.PrimitiveSet("main", 1)
+    for function in (operator.add, operator.mul, operator.sub):
+        primitives.addPrimitive(function, 2)
+    points = np.linspace(-1, 1, 7)
+
+    def error(tree):
+        return (np.square(gp.compile(tree, primitives)(points) - points**3 - 0.3).sum(),)
+
+    toolbox, best = base.Toolbox(), tools.HallOfFame(1)
+    toolbox.register("evaluate", error)
+    toolbox.register("grow", gp.genFull, min_=0, max_=2)
+    toolbox.register("mate", gp.cxOnePoint)
+    toolbox.register("mutate", gp.mutUniform, expr=toolbox.grow, pset=primitives)
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    toolbox.decorate("mate", gp.staticLimit(operator.attrgetter("height"), 4))
+    random.seed(2)
+    population = [Program(gp.genHalfAndHalf(primitives, 1, 2)) for _ in range(20)]
+    with evodb.DeapRecorder(toolbox, population, "cubic") as recorder:
+        _, logbook = algorithms.eaSimple(
+            population, toolbox, 0.5, 0.3, 6, stats=recorder, halloffame=best, verbose=False
+        )
+    assert recorder.run.evaluations == sum(logbook.select("nevals"))
+    assert (evodb.genome(1), recorder.run.best_fitness) == (
+        str(best[0]),
+        -best[0].fitness.values[0],
+    )
