@@ -63,7 +63,7 @@ def as_json(log: RunLog, blueprint: int, trial: Trial | None) -> bytes:
     if started.encoding is not None and not is_vector:
         circuit = _plain(history.network_of(log, blueprint).circuits())
         circuit["operations"] = [OPERATIONS[operation] for operation in circuit["operations"]]
-    document = {
+    document: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         **_origin(log, blueprint, trial),
         "config": log.run.config,
@@ -77,6 +77,10 @@ def as_json(log: RunLog, blueprint: int, trial: Trial | None) -> bytes:
         ],
         "circuit": circuit,
     }
+    data = history.data_in(log.take("genotypes", members))
+    for member, plain in zip(document["members"], data, strict=True):
+        if plain is not None:
+            member["data"] = plain
     if is_vector:
         document["parameters"] = genomes.weights.tolist()
     return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
