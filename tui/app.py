@@ -132,6 +132,11 @@ class Browser(App[None]):
             self.marked &= runs.keys()
             self._update_page()
 
+    def take_in(self, changed: list[Run]) -> None:
+        """Show runs that were just changed here, without waiting for the next reading."""
+        self.runs = self.runs | {run.run: run for run in changed}
+        self._update_page()
+
     def _update_page(self) -> None:
         if isinstance(self.screen, Page) and self.screen.is_mounted:
             self.screen.follow()

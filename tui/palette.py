@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from textual.command import Hit, Hits, Provider
 
+from evodb.core.names import tag_key
 from evodb.core.run import Run
 from evodb.tui.widgets import cells
 
@@ -17,18 +18,20 @@ _FIELDS = ("run", "name", "algo", "task", "seed", "status", "preset")
 
 
 def matches(run: Run, query: str) -> bool:
-    """Each word is part of some field, or is KEY=VALUE for a whole field or setting."""
+    """Each word is part of a field, tag or note, or is KEY=VALUE for a field, tag or setting."""
     return all(_has(run, word) for word in query.casefold().split())
 
 
 def _has(run: Run, word: str) -> bool:
     key, exact, wanted = word.partition("=")
     table, _, setting = key.rpartition(".")
+    if exact and key == "tag":
+        return tag_key(wanted) in map(tag_key, run.tags)
     if exact and key in _FIELDS:
         return str(getattr(run, key)).casefold() == wanted
     if exact and setting in run.config.get(table, ()):
         return str(run.config[table][setting]).casefold() in (wanted, wanted + ".0")
-    values = (getattr(run, field) for field in _FIELDS)
+    values = [*(getattr(run, field) for field in _FIELDS), *run.tags, *run.notes]
     return word in " ".join(str(value) for value in values if value is not None).casefold()
 
 

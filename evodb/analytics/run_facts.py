@@ -1,15 +1,17 @@
 """A run's outcome and settings as labelled text, for the CLI and the TUI alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from statistics import fmean
 
 from evodb.core.budget import Budget, plain_number
 from evodb.core.run import Run
 from evodb.core.text import printable, readable, readable_setting
+from evodb.store.provenance import ProvenanceEntry
 
 _ALL_SHORT = "none: every trial so far was cut short"
-_EXTERNAL = "from another program's loop, so it can't be resumed or replayed"
+_EXTERNAL = "from another program's loop, so it can't be resumed or replayed by evodb"
 
 
 def outcome_facts(run: Run) -> dict[str, str]:
@@ -38,6 +40,9 @@ def outcome_facts(run: Run) -> dict[str, str]:
         facts["forked"] = f"after generation {run.forked_at}"
     if run.external:
         facts["recorded"] = _EXTERNAL
+    facts["tags"] = ", ".join(run.tags) or None
+    for number, note in enumerate(run.notes, 1):
+        facts[f"note {number}"] = " ".join(note.split("\n"))
     return {printable(label): readable(fact) for label, fact in facts.items() if fact is not None}
 
 
@@ -48,6 +53,26 @@ def setting_facts(run: Run) -> dict[str, str]:
         for table, settings in run.config.items()
         for key, value in settings.items()
     }
+
+
+def provenance_facts(entries: Sequence[ProvenanceEntry]) -> dict[str, str]:
+    """What a run was made with, by label. Whatever changed as it went on is given in order."""
+
+    def in_order(values: Iterable[str | None]) -> str:
+        return ", then ".join(value for value, _ in groupby(filter(None, values)))
+
+    commits = (
+        each.commit and each.commit + (" with uncommitted changes" if each.dirty else "")
+        for each in entries
+    )
+    names = sorted({name for each in entries for name in each.packages})
+    versions = (f"{name} {in_order(e.packages.get(name) for e in entries)}" for name in names)
+    facts = {
+        "commit": in_order(commits),
+        "cpu": in_order(each.cpu for each in entries),
+        "packages": "; ".join(versions),
+    }
+    return {label: printable(fact) for label, fact in facts.items() if fact}
 
 
 def spending(run: Run, unit: str) -> str:

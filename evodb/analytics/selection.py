@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evodb.config.lists import Seeds, parse_seeds, split_names
 from evodb.config.registry import canonical
 from evodb.core.identity import plain_name
+from evodb.core.names import Tags, require_tags
 from evodb.core.run import Run
 from evodb.errors import BadInput, nearest_choice
 from evodb.store import summaries
@@ -18,6 +19,7 @@ def select_runs(
     task: str | Sequence[str] | None = None,
     algo: str | Sequence[str] | None = None,
     seeds: Seeds | None = None,
+    tag: Tags | None = None,
 ) -> list[Run]:
     """The database's runs that pass every filter given. `runs` are ids or names."""
     found = summaries.list_runs(database)
@@ -26,6 +28,8 @@ def select_runs(
         listed = [runs] if isinstance(runs, int | str) else runs
         ids = {known.get(run) or summaries.find_id(database, run) for run in listed}
         found = [run for run in found if run.run in ids]
+    if tag is not None:
+        found = require_tags(found, tag)
     for field, names in {"task": task, "algo": algo}.items():
         if names is not None:
             found = _named(found, field, split_names(names))

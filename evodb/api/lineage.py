@@ -1,12 +1,17 @@
 """Looking at a run's individuals, and exporting them."""
 
 import os
+from collections.abc import Sequence
+from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from evodb.analytics.export.files import Exported, choose_format, write_export
 from evodb.analytics.lineage.explorer import Explorer
 from evodb.analytics.lineage.results import Lineage
 from evodb.core.arrays import Floats
+from evodb.core.names import Tags
+from evodb.errors import BadInput
 from evodb.store.database import Database
 from evodb.store.location import Location, locate
 
@@ -44,14 +49,21 @@ def parameters(run: int | str, *, blueprint: int | None = None, db: Location = N
         return explorer.parameters(blueprint)
 
 
+def genome(run: int | str, genotype: int | None = None, *, db: Location = None) -> Any:
+    """A genome as it was recorded, by default the champion's: a vector, text, a list or a dict."""
+    with explore(run, db=db) as explorer:
+        return explorer.genome(genotype)
+
+
 def export(
-    run: int | str,
+    run: int | str | Sequence[int | str] | None,
     format: str | None = None,
     *,
     output: str | os.PathLike[str],
     blueprint: int | None = None,
     genotype: int | None = None,
     depth: int | None = None,
+    tag: Tags | None = None,
     db: Location = None,
 ) -> Exported:
     """Write a part of a run to `output`, whose suffix gives the format if none is named.
@@ -61,9 +73,29 @@ def export(
     parquet: a folder with a file for each SQL relation.
     alife: a CSV of all genotypes, or of the ancestors of `genotype` or `blueprint`.
     dot: the nearest ancestors of the champion, `genotype` or `blueprint`, or all within `depth`.
+    ioh: a folder for IOHprofiler's tools. Only it takes several runs, None for all, or a `tag`.
     """
     path = Path(output).expanduser()
     options = {"blueprint": blueprint, "genotype": genotype, "depth": depth}
     format = choose_format(format, path, options)
-    with explore(run, db=db) as explorer:
+    chosen = [run] if isinstance(run, int | str | Integral) else run
+    if format == "ioh":
+        return _export_ioh(chosen, tag, path, db)
+    if chosen is None or len(chosen) != 1 or tag is not None:
+        raise BadInput(f"The format {format} takes one run. Only ioh takes several, or a tag.")
+    with explore(chosen[0], db=db) as explorer:
         return write_export(explorer, format, path, locate(db), **options)
+
+
+def _export_ioh(
+    runs: Sequence[int | str] | None, tag: Tags | None, path: Path, db: Location
+) -> Exported:
+    # These load the registry of tasks, which the other formats don't need.
+    from evodb.analytics.export.ioh import write_ioh
+    from evodb.analytics.selection import select_runs
+    from evodb.runner.code_groups import join_merged_groups
+
+    with Database(db) as database:
+        chosen = join_merged_groups(database, select_runs(database, runs, tag=tag))
+        files, left_out = write_ioh(database, chosen, path)
+    return Exported(chosen[0].run, "ioh", files, left_out)

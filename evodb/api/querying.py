@@ -8,6 +8,7 @@ from evodb.analytics.sql.cookbook import Recipe, recipes
 from evodb.analytics.sql.relations import RELATIONS, Relation
 from evodb.analytics.sql.scope import Scope
 from evodb.analytics.sql.session import MEGABYTES, Parameters, QueryRelation, Session
+from evodb.core.names import Tags
 from evodb.errors import BadInput
 from evodb.store.location import Location
 
@@ -17,8 +18,14 @@ RunChoice: TypeAlias = int | str | Sequence[int | str]
 _MEGABYTES_ALLOWED = range(50, 100_000_001)
 
 
-def connect(*, runs: RunChoice = (), db: Locations = None, megabytes: int = MEGABYTES) -> Session:
-    """A session on these runs, or on all, as they stand now.
+def connect(
+    *,
+    runs: RunChoice = (),
+    tag: Tags | None = None,
+    db: Locations = None,
+    megabytes: int = MEGABYTES,
+) -> Session:
+    """A session on these runs, or on all, as they stand now. `tag` keeps those that have it.
 
     With several databases, a million is added to the run ids of the second, two million to those
     of the third, and so on. A query that outgrows `megabytes` goes on in the temp folder.
@@ -26,7 +33,9 @@ def connect(*, runs: RunChoice = (), db: Locations = None, megabytes: int = MEGA
     if megabytes not in _MEGABYTES_ALLOWED:
         raise BadInput(f"A query's memory must be from 50 to 100,000,000 MB, not {megabytes!r}.")
     dbs = [db] if db is None or isinstance(db, str | os.PathLike) else list(db) or [None]
-    return Session(Scope(dbs, [runs] if isinstance(runs, int | str) else list(runs)), megabytes)
+    return Session(
+        Scope(dbs, [runs] if isinstance(runs, int | str) else list(runs), tag), megabytes
+    )
 
 
 def sql(
@@ -34,6 +43,7 @@ def sql(
     params: Parameters = None,
     *,
     runs: RunChoice = (),
+    tag: Tags | None = None,
     db: Locations = None,
     megabytes: int = MEGABYTES,
 ) -> QueryRelation:
@@ -42,7 +52,7 @@ def sql(
     `params` fills the query's `?` marks from a list, or its `$names` from a dict. The relation
     keeps seeing the database as it stood at this call.
     """
-    return connect(runs=runs, db=db, megabytes=megabytes).sql(query, params)
+    return connect(runs=runs, tag=tag, db=db, megabytes=megabytes).sql(query, params)
 
 
 def schema() -> list[Relation]:

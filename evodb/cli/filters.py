@@ -10,3 +10,7 @@ TaskFilter = Annotated[
 ]
 AlgoFilter = Annotated[list[str] | None, Parameter(help="Only these algorithms.", json_list=False)]
 SeedFilter = Annotated[str | None, Parameter(help="Only these seeds, as 0..99 or 1,2,3.")]
+TagFilter = Annotated[
+    list[str] | None,
+    Parameter(help="Only runs that have this tag. Repeat it to need several.", json_list=False),
+]

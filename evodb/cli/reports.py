@@ -1,10 +1,10 @@
 """Runs and the catalog, written out for people."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evodb.analytics.run_facts import doubled_limits, outcome_facts, setting_facts
+from evodb.analytics.run_facts import doubled_limits, outcome_facts
 from evodb.cli import output
 from evodb.core.run import Run
 from evodb.core.text import readable_setting
@@ -29,17 +29,19 @@ def print_runs(runs: Sequence[Run]) -> None:
         fields.append("restarts")
     if any(run.unrepeatable for run in runs):
         fields.append("unrepeatable")
+    if any(run.tags for run in runs):
+        fields.append("tags")
     output.print_table(fields, ([_cell(run, field) for field in fields] for run in runs))
 
 
 def _cell(run: Run, field: str) -> object:
     if field == "unrepeatable":  # the reason is too long for a table, and `show` has it
         return "yes" if run.unrepeatable else None
-    return getattr(run, field)
+    return ", ".join(run.tags) if field == "tags" else getattr(run, field)
 
 
-def print_run(run: Run, *, settings: bool = False) -> None:
-    """A run's outcome as labelled lines, and after it its settings if they are wanted."""
+def print_run(run: Run, details: Mapping[str, str] | None = None) -> None:
+    """A run's outcome as labelled lines, and after it any further `details`."""
     fields: dict[str, object] = {
         "run": run.run,
         "name": run.name,
@@ -47,10 +49,8 @@ def print_run(run: Run, *, settings: bool = False) -> None:
         "task": run.task,
         **outcome_facts(run),
         "digest": run.digest,
+        **(details or {}),
     }
-    if settings:
-        fields["started"] = run.started
-        fields.update(setting_facts(run))
     output.print_fields(fields.items())
 
 

@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
 from textual.widget import Widget
 
+from evodb.analytics.lineage.results import Edit
 from evodb.tui import theme
 from evodb.tui.pages import individual_details, relatives
 from evodb.tui.pages.base import Caption
@@ -26,6 +27,7 @@ from evodb.tui.widgets.table import LazyTable
 if TYPE_CHECKING:
     from evodb.analytics.lineage.results import (
         Gene,
+        Individual,
         Member,
         Relative,
         Teammate,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     )
 
 _PARENT, _HISTORY = Binding.Group("Parent"), Binding.Group("History")
+_LONGEST = 1000  # characters of a genome, which is more than any screen shows in a row
 
 
 class LineagePage(ExploringPage):
@@ -86,13 +89,21 @@ class LineagePage(ExploringPage):
         )
         self.members: LazyTable[Member] = LazyTable(id="members", name="Members")
         self.genes: LazyTable[Gene] = LazyTable(id="genes", name="Genes", empty="It has no genes.")
+        self.edits: LazyTable[Edit] = LazyTable(id="edits", name="Edits", sorts=False)
         self.child_table: LazyTable[Relative] = LazyTable(id="children", name="Children")
         self.trials: LazyTable[Trial] = LazyTable(
             id="trials", name="Trials", empty="It was never tried."
         )
         self.teammates: LazyTable[Teammate] = LazyTable(id="teammates", name="Teammates")
         self.members.moved = self._highlight_member
-        tables = (self.members, self.genes, self.child_table, self.trials, self.teammates)
+        tables = (
+            self.members,
+            self.genes,
+            self.edits,
+            self.child_table,
+            self.trials,
+            self.teammates,
+        )
         self.tables = PanelGroup(*tables, id="tables", panel_width=44)
         yield self.identity
         yield self.origin
@@ -157,15 +168,26 @@ class LineagePage(ExploringPage):
         individual = details.individual
         team = individual.relative.kind == "blueprint"
         table, other = (self.members, self.genes) if team else (self.genes, self.members)
-        takes_focus = self.focused in (None, other) or (self.focused is self.teammates and team)
+        takes_focus = self.focused in (None, other, self.edits) or (
+            self.focused is self.teammates and team
+        )
         self.members.fill(relatives.MEMBERS, individual.members)
         self.genes.fill(relatives.gene_columns(individual.genes), individual.genes)
         dropped = ", ".join(cells.short_id("g", int(x)) if team else x for x in individual.dropped)
         table.border_subtitle = cells.dotted(dropped and f"lost {dropped}")
         self.tables.include(table, True)
         self.tables.include(other, False)
+        self._list_edits(individual)
         if takes_focus:
-            self.tables.focus_panel(table)
+            self.tables.focus_panel(
+                self.edits if individual.data and not individual.genes else table
+            )
+
+    def _list_edits(self, individual: "Individual") -> None:
+        """A genome that is text or a tree: the whole, and then what changed from its parent."""
+        whole = [] if individual.data is None else [Edit("all", None, individual.data[:_LONGEST])]
+        self.edits.fill(relatives.EDITS, [*whole, *individual.edits[: individual_details.LISTED]])
+        self.tables.include(self.edits, bool(whole))
 
     def _list_trials(self, who: IndividualId, trials: "TrialHistory") -> None:
         self.trials.fill(relatives.trial_columns(who.kind), trials.trials)

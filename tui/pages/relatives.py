@@ -9,6 +9,7 @@ from rich.text import Text
 
 from evodb.analytics.lineage.results import (
     Branch,
+    Edit,
     Gene,
     Member,
     RankedIndividual,
@@ -173,6 +174,13 @@ def gene_columns(rows: Sequence[Gene]) -> list[TableColumn[Gene]]:
     if any(gene.before is not None for gene in rows):
         columns.append(TableColumn("was", attrgetter("before"), lambda gene: _weight(gene.before)))
     return columns
+
+
+EDITS: list[TableColumn[Edit]] = [
+    TableColumn("place", attrgetter("place"), limit=24),
+    TableColumn("before", attrgetter("before"), limit=30),
+    TableColumn("after", attrgetter("after"), fills=True),
+]
 
 
 def _gene_name(gene: Gene) -> str:

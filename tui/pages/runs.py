@@ -16,6 +16,7 @@ from textual.widgets import Input, Static
 import evodb
 from evodb.core.run import Run
 from evodb.tui import theme
+from evodb.tui.pages import annotating
 from evodb.tui.pages.base import Page
 from evodb.tui.pages.resuming import offer_resume
 from evodb.tui.palette import matches
@@ -50,6 +51,7 @@ def _started(run: Run) -> str:
 # These columns are shown only if they apply to some run.
 _APPLIES: dict[str, Callable[[Run], object]] = {
     "name": attrgetter("name"),
+    "tags": attrgetter("tags"),
     "preset": attrgetter("preset"),
     "steps": attrgetter("max_steps"),
     "restarts": attrgetter("restarts"),
@@ -61,6 +63,7 @@ _COLUMNS: list[TableColumn[Run]] = [
     TableColumn("name", attrgetter("name"), fills=True),
     TableColumn("algo", attrgetter("algo"), limit=20),
     TableColumn("task", attrgetter("task"), limit=20),
+    TableColumn("tags", lambda run: ", ".join(run.tags), limit=24, drop_order=2),
     TableColumn("preset", attrgetter("preset"), drop_order=7),
     TableColumn("seed", attrgetter("seed"), _seed, drop_order=3),
     TableColumn("status", attrgetter("status"), cells.status),
@@ -82,7 +85,7 @@ class RunsPage(Page):
     """Every run in the database, newest first, kept up to date while others write.
 
     The other pages show the run that has the cursor. A filter is any words that a run must have,
-    such as `eusane solved`, or exact values such as `algo=sane seed=3 task.steps=1000`.
+    such as `eusane solved`, or exact values such as `algo=sane tag=paper task.steps=1000`.
     """
 
     AUTO_FOCUS = "LazyTable"
@@ -94,6 +97,9 @@ class RunsPage(Page):
         Binding("space", "mark", "Mark", tooltip="Mark the run for Compare"),
         Binding("a", "mark_all", "Mark or unmark all the runs listed", show=False),
         Binding("r", "resume", "Resume", tooltip="Resume or extend the run in the background"),
+        Binding("g", "tag", "Tag or untag the run, or the marked runs", show=False),
+        Binding("n", "note", "Add a note to the run", show=False),
+        Binding("e", "rename", "Rename the run", show=False),
         Binding("escape", "clear", "Clear", tooltip="Clear the filter"),
         Binding("down", "leave_filter", show=False),
     ]
@@ -192,6 +198,22 @@ class RunsPage(Page):
         run = self.table.current
         if run:
             offer_resume(self, run)
+
+    def action_tag(self) -> None:
+        """Tag the marked runs, or else the one under the cursor."""
+        marked = [self.browser.runs[run] for run in sorted(self.browser.marked)]
+        if self.table.current:
+            annotating.ask_tag(self, marked or [self.table.current])
+
+    def action_note(self) -> None:
+        """Add a note to the run under the cursor."""
+        if self.table.current:
+            annotating.ask_note(self, self.table.current)
+
+    def action_rename(self) -> None:
+        """Rename the run under the cursor."""
+        if self.table.current:
+            annotating.ask_name(self, self.table.current)
 
     def action_mark(self) -> None:
         """Mark or unmark the run under the cursor, and move down."""

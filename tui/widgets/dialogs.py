@@ -46,17 +46,18 @@ class InputDialog(ModalScreen[str]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss('')")]
 
-    def __init__(self, question: str, answer: str = "") -> None:
+    def __init__(self, question: str, answer: str = "", longest: int = 40) -> None:
         super().__init__()
         self._question = question
         self._answer = answer
+        self._longest = longest
 
     def compose(self) -> ComposeResult:
         """The question above its field."""
         with Vertical(classes="dialog") as dialog:
             dialog.border_subtitle = "enter accepts · esc cancels"
             yield Static(Text(self._question))
-            yield Input(self._answer, compact=True, max_length=40)
+            yield Input(self._answer, compact=True, max_length=self._longest)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         """Close, with the text."""

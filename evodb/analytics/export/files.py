@@ -29,13 +29,14 @@ _OPTIONS = {
     "json": {"blueprint"},
     "npy": {"blueprint"},
     "parquet": set(),
+    "ioh": set(),
     "alife": {"blueprint", "genotype"},
     "dot": {"blueprint", "genotype", "depth"},
 }
 
 
 class Exported(Struct):
-    """What an export wrote. `left_out` says what a DOT file lacks, if anything."""
+    """What an export wrote. `run` is the first of several. `left_out` says what it lacks."""
 
     run: int
     format: str

@@ -2,11 +2,11 @@
 
 import math
 import operator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evodb.analytics.lineage import gene_diff
+from evodb.analytics.lineage import data_diff, gene_diff
 from evodb.analytics.lineage.diagram import diagram_of
 from evodb.analytics.lineage.population import ranking_of, species_sizes
 from evodb.analytics.lineage.relatives import STREAM, LineageGraph
@@ -23,6 +23,7 @@ from evodb.analytics.lineage.results import (
 )
 from evodb.analytics.lineage.trials import TrialFinder, finite, trials_in
 from evodb.core.arrays import Floats
+from evodb.core.rows import Table
 from evodb.core.run import Run
 from evodb.core.vector import Vector
 from evodb.errors import BadInput
@@ -131,9 +132,13 @@ class Explorer:
         parents = readers.graph.relatives(kind, relative.parents)
         ids = np.array([id, *relative.parents])
         if kind == "genotype":
-            genomes, encoding = history.genomes_of(readers.log, ids), readers.log.started.encoding
+            rows = readers.log.take("genotypes", ids)
+            genomes, encoding = history.genomes_in(rows), readers.log.started.encoding
             own, *others = (gene_diff.genes_of(genomes[[row]], encoding) for row in range(len(ids)))
-            return gene_diff.genotype_from(relative, parents, own, others)
+            genotype = gene_diff.genotype_from(relative, parents, own, others)
+            if history.data_in(rows.take([0])) != [None]:
+                data_diff.add_edits(genotype, _as_recorded(rows))
+            return genotype
         members = readers.log.take("blueprints", ids).lists("members")
         team, *teams = (members.row(row).tolist() for row in range(len(ids)))
         genotypes = readers.graph.relatives("genotype", team)
@@ -239,6 +244,20 @@ class Explorer:
         members = log.take("blueprints", [self._known("blueprint", chosen)]).lists("members")
         return np.array(history.genomes_of(log, members.values).weights)
 
+    def genome(self, genotype: int | None = None) -> Any:
+        """A genotype's text, list or dict, or else its weights. By default the champion's."""
+        if genotype is None:
+            champion = self.champion()
+            if champion is None:
+                raise BadInput(f"Run {self.run.run} has no champion: it has no valid trial.")
+            if len(champion.members) > 1:
+                members = ", ".join(str(member.genotype.id) for member in champion.members)
+                raise BadInput(f"The champion is a team. Name one of its genotypes: {members}.")
+            genotype = champion.members[0].genotype.id
+        rows = self.readers.log.take("genotypes", [self._known("genotype", genotype)])
+        [data] = history.data_in(rows)
+        return np.array(rows.lists("weights").values) if data is None else data
+
     def _open(self, run: int | str) -> RunReaders:
         found = summaries.find_run(self._database, run)
         log = RunLog(self._database, found.run)
@@ -251,6 +270,13 @@ class Explorer:
             raise BadInput(f"The kind must be 'genotype' or 'blueprint', not {kind!r}.")
         self.readers.light.holding(STREAM[kind], id)
         return operator.index(id)
+
+
+def _as_recorded(genotypes: Table) -> list[Any]:
+    """Each genome as plain data. One that is only numbers is a list of them."""
+    weights = genotypes.lists("weights")
+    data = history.data_in(genotypes)
+    return [weights.row(row).tolist() if each is None else each for row, each in enumerate(data)]
 
 
 def _count(name: str, value: int | None) -> int | None:

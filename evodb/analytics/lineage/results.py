@@ -90,6 +90,17 @@ class Gene(Struct):
     before: float | None = None
 
 
+class Edit(Struct, gc=False):
+    """A difference from the parent at one `place` of a genome that is text, a list or a dict.
+
+    `before` is None for something that was added, and `after` for something that was removed.
+    """
+
+    place: str
+    before: str | None
+    after: str | None
+
+
 class Member(Struct):
     """A genotype in a team. One that `changed` is a child of `replaces`, a parent's member.
 
@@ -107,6 +118,8 @@ class Individual(Struct):
 
     change: how it differs from its parents, in words.
     dropped: the first parent's genes (by name) or members (by id) that it lacks.
+    data: a genome that is no vector of numbers, as its text or as JSON.
+    edits: what turns the `data` of the parent that it is most like into its own.
     """
 
     relative: Relative
@@ -115,6 +128,8 @@ class Individual(Struct):
     dropped: list[str]
     genes: list[Gene] = []
     members: list[Member] = []
+    data: str | None = None
+    edits: list[Edit] = []
 
 
 class Lineage(Struct):

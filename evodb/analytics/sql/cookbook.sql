@@ -109,3 +109,9 @@ from unseen
 join runs using (run)
 group by run, suite, best_fitness, validated_fitness
 order by run, suite;
+
+-- metrics: How does each metric change over the generations?
+select name, generation, avg(value) as mean, min(value) as lowest, max(value) as highest
+from metrics
+group by name, generation
+order by name, generation;

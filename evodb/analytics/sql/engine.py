@@ -7,16 +7,24 @@ from pathlib import Path
 import duckdb
 
 from evodb.analytics.sql.event_sources import CreditSource, EventSource
+from evodb.analytics.sql.metric_source import MetricSource
 from evodb.analytics.sql.relations import RELATIONS
 from evodb.analytics.sql.scope import Scope
 from evodb.analytics.sql.sources import Source
-from evodb.analytics.sql.summary_sources import GenerationSource, RunSource, UnseenSource
+from evodb.analytics.sql.summary_sources import (
+    GenerationSource,
+    ProvenanceSource,
+    RunSource,
+    UnseenSource,
+)
 
 _SOURCES: dict[str, type[Source]] = {
     "runs": RunSource,
     "generations": GenerationSource,
     "unseen": UnseenSource,
     "credits": CreditSource,
+    "metrics": MetricSource,
+    "provenance": ProvenanceSource,
 }
 
 

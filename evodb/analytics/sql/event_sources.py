@@ -18,6 +18,7 @@ from evodb.core.population import NO_SPECIES
 from evodb.core.rows import Stream
 from evodb.store import codec
 from evodb.store.log import EventHeader, read_records, stream_events
+from evodb.store.records import Record
 from evodb.store.snapshot import Snapshot
 
 _TYPICAL_TEAM = 10
@@ -29,6 +30,8 @@ _EXPRESSIONS = {
     "parent_b": "nullif(parent_b, 0)",
     "species": f"nullif(species, {NO_SPECIES})",
     "horizon": "nullif(horizon, 0)",
+    # The log holds text as JSON too, so that it can be told from a list or a dict.
+    "data": """CASE WHEN starts_with(data, '"') THEN data->>'$' ELSE nullif(data, '') END""",
     "valid": "fitness IS NOT NULL",
 }
 
@@ -65,7 +68,7 @@ class EventSource(Source):
             return passed is None or bool(passed.any())
 
         def read(headers: list[EventHeader]) -> list[pa.RecordBatch]:
-            records: Sequence[codec.Record | None] = [None] * len(headers)
+            records: Sequence[Record | None] = [None] * len(headers)
             if stored:
                 records = read_records(snapshot.database, headers, lists=lists)
             return [
@@ -83,8 +86,8 @@ class EventSource(Source):
         lists = codec.needs_lists(stored)
         totals = {run: snapshot.totals[run][self._stream] for run in runs}
         wanted = filter(is_wanted, stream_events(snapshot.database, self._stream, totals))
-        most_rows = _GROUP_GENOMES if "weights" in stored else self.group_rows
-        return chain.from_iterable(read_ahead(read, _grouped(wanted, most_rows, lists)))
+        most_rows = _GROUP_GENOMES if stored & {"weights", "data"} else self.group_rows
+        return chain.from_iterable(read_ahead(read, grouped(wanted, most_rows, lists)))
 
     def _stored_columns(self, names: list[str]) -> set[str]:
         """What must be read from the events for these columns."""
@@ -106,7 +109,7 @@ class EventSource(Source):
             if name == self.id_column:
                 return codec.to_array(np.arange(header.first, header.last + 1, dtype=str(kind)))
             if name in ("fitness", "episodes"):
-                return _finite(stored[name])
+                return finite_or_null(stored[name])
             return stored[name] if name in stored else pa.nulls(count, kind)
 
         return _assemble(list(map(column, schema.names, schema.types)), schema, passed)
@@ -157,14 +160,14 @@ def _hidden_columns(snapshot: Snapshot, run: int) -> set[str]:
     return {"species"} if has_false_species(summary["algo"], summary["restarts"]) else set()
 
 
-def _read_columns(record: codec.Record | None, names: set[str]) -> dict[str, pa.Array]:
+def _read_columns(record: Record | None, names: set[str]) -> dict[str, pa.Array]:
     if record is None or not names:
         return {}
     batch = codec.read_batch(record, names)
     return dict(zip(batch.schema.names, batch.columns, strict=True))
 
 
-def _grouped(
+def grouped(
     headers: Iterator[EventHeader], most_rows: int, lists: bool
 ) -> Iterator[list[EventHeader]]:
     """Enough events at a time to be worth a transaction, and few enough to keep memory flat."""
@@ -188,10 +191,10 @@ def _assemble(arrays: list[pa.Array], schema: pa.Schema, passed: Bools | None) -
     return batch if passed is None else batch.filter(codec.to_array(passed))
 
 
-def _finite(array: pa.Array) -> pa.Array:
+def finite_or_null(array: pa.Array) -> pa.Array:
     """The numbers, or lists of numbers, with NULL for NaN and infinity."""
     if pa.types.is_list(array.type):
-        return pa.ListArray.from_arrays(array.offsets, _finite(array.values))
+        return pa.ListArray.from_arrays(array.offsets, finite_or_null(array.values))
     finite = np.isfinite(np.from_dlpack(array))
     if finite.all():
         return array

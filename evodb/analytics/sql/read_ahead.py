@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from evodb.core.memory import reuse_freed_blocks
+
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 _THREADS = min(os.cpu_count() or 1, 4)  # more would wait for the GIL
-_LARGE_BLOCK = 30 << 20
 
 
 def read_ahead(read: Callable[[Given], Made], items: Iterable[Given]) -> Iterator[Made]:
     """`map(read, items)`, with a few items in the making on other threads."""
-    # Once glibc has freed one large block it keeps smaller ones for reuse, instead of giving them
-    # back and faulting them in again, which took a third of a scan's time.
-    bytes(_LARGE_BLOCK)
+    reuse_freed_blocks()
     pool = ThreadPoolExecutor(_THREADS, "evodb-scan")
     pending: deque[Future[Made]] = deque()
     try:

@@ -47,7 +47,14 @@ def _summary_columns(summary: type) -> Iterator[tuple[str, str, str]]:
             yield "settings", "STRUCT", "The same with SQL types, as in settings.algo.hidden."
 
 
-_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "VARCHAR", dict: "JSON"}
+_TYPES = {
+    bool: "BOOLEAN",
+    int: "BIGINT",
+    float: "DOUBLE",
+    str: "VARCHAR",
+    dict: "JSON",
+    list: "VARCHAR[]",
+}
 _SPECIAL_TYPES = {
     "seed": "UBIGINT",
     "started": "TIMESTAMP",
@@ -78,6 +85,7 @@ _GENOTYPES = _relation(
     ("sources", "INTEGER[]", "The node at which each link starts, or NULL likewise."),
     ("targets", "INTEGER[]", "The node at which each link ends, or NULL likewise."),
     ("enabled", "BOOLEAN[]", "Whether each gene is expressed, or NULL likewise."),
+    ("data", "VARCHAR", "A genome that is no vector of numbers: its text, or JSON. Else NULL."),
 )
 
 _BLUEPRINTS = _relation(
@@ -132,10 +140,30 @@ _UNSEEN = _relation(
     ("score", "DOUBLE", "Its return, or NULL if that was NaN or infinite."),
 )
 
+_METRICS = _relation(
+    "metrics",
+    "One row for each named number that was recorded for a trial or a generation.",
+    ("generation", "INTEGER", "The generation that it describes, or in which its trial ran."),
+    ("trial", "BIGINT", "The trial that it describes, or NULL for a generation's."),
+    ("name", "VARCHAR", "Its name. Objectives and descriptors are metrics too."),
+    ("value", "DOUBLE", "The number as it was given, or NULL if that was NaN or infinite."),
+)
+
+_PROVENANCE = _relation(
+    "provenance",
+    "One row for each time that a run was started, resumed or forked.",
+    ("event", "VARCHAR", "started, resumed or forked."),
+    ("time", "TIMESTAMP", "When that was, in UTC."),
+    ("commit", "VARCHAR", "The git commit of the script or the current folder, or NULL."),
+    ("dirty", "BOOLEAN", "Whether that tree had changes that weren't committed, or NULL."),
+    ("cpu", "VARCHAR", "The processor's model, or NULL."),
+    ("packages", "JSON", "The versions of Python and of the installed packages that were loaded."),
+)
+
 RELATIONS = {
     relation.name: relation
     for relation in (
         *(_RUNS, _GENERATIONS, _GENOTYPES, _BLUEPRINTS),
-        *(_TRIALS, _CREDITS, _SELECTIONS, _UNSEEN),
+        *(_TRIALS, _CREDITS, _SELECTIONS, _UNSEEN, _METRICS, _PROVENANCE),
     )
 }

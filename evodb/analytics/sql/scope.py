@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from evodb.core.arrays import Ints
+from evodb.core.names import Tags, require_tags
 from evodb.errors import BadInput
 from evodb.store import summaries
 from evodb.store.database import Database
@@ -21,11 +22,17 @@ STRIDE = 1_000_000
 class Scope:
     """Holds the databases open until `close`, or until nothing refers to it."""
 
-    def __init__(self, dbs: Sequence[Location], runs: Sequence[int | str]) -> None:
+    def __init__(
+        self, dbs: Sequence[Location], runs: Sequence[int | str], tag: Tags | None = None
+    ) -> None:
         self.paths: list[Path] = list(dict.fromkeys(map(locate, dbs)))
         with ExitStack() as stack:
             databases = [stack.enter_context(Database(path)) for path in self.paths]
-            chosen = _choose(databases, runs) if runs else [None] * len(databases)
+            chosen: Sequence[list[int] | None] = (
+                _choose(databases, runs) if runs else [None] * len(databases)
+            )
+            if tag is not None:
+                chosen = _tagged(databases, chosen, tag)
             self.snapshots = list(map(Snapshot, databases, chosen))
             if len(databases) > 1:
                 _refuse_overlap(self.snapshots)
@@ -57,6 +64,19 @@ def _choose(databases: list[Database], references: Sequence[int | str]) -> list[
         if len(refusals) == len(candidates):
             raise refusals[0]
     return chosen
+
+
+def _tagged(
+    databases: list[Database], chosen: Sequence[list[int] | None], tag: Tags
+) -> list[list[int]]:
+    """In each database, those of the chosen runs, or of all, that have the tags."""
+    listed = list(map(summaries.list_runs, databases))
+    tagged = set(map(id, require_tags([run for runs in listed for run in runs], tag)))
+    allowed = [None if ids is None else set(ids) for ids in chosen]
+    return [
+        [run.run for run in runs if id(run) in tagged and (ids is None or run.run in ids)]
+        for runs, ids in zip(listed, allowed, strict=True)
+    ]
 
 
 def _refuse_overlap(snapshots: list[Snapshot]) -> None:

@@ -34,6 +34,7 @@ class Source(ArrowScanSource, ABC):
 
     schema_is_stable = True
     id_column: str | None = None
+    name_column: str | None = None
 
     def __init__(self, scope: Scope, relation: Relation) -> None:
         super().__init__(None)
@@ -74,12 +75,15 @@ class Source(ArrowScanSource, ABC):
 
     def accepts(self, predicate: Node) -> bool:
         """For DuckDB: whether the scan will apply this condition itself."""
-        return columns_in(predicate) <= {"run", self.id_column or "run"}
+        columns = columns_in(predicate)
+        if self.name_column and columns == {self.name_column}:
+            return True
+        return columns <= {"run", self.id_column or "run"}
 
     def stream(self, columns: Sequence[int] | None, filters: Sequence[Node]) -> tuple[object, bool]:
         """For DuckDB: an Arrow stream of these columns, and whether it holds only those."""
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
-        batches = self._scan(schema, ScanFilter(filters, self.id_column))
+        batches = self._scan(schema, ScanFilter(filters, self.id_column, self.name_column))
         reader = pa.RecordBatchReader.from_batches(schema, batches)
         return reader.__arrow_c_stream__(), columns is not None
 

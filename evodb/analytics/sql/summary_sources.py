@@ -1,4 +1,4 @@
-"""The relations that are read from the summary tables: runs, generations and unseen."""
+"""The relations that are read from summaries and notes: runs, generations, unseen, provenance."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -14,7 +14,9 @@ from evodb.analytics.sql.settings_column import settings_expression
 from evodb.analytics.sql.sources import Source
 from evodb.core.run import GenerationSummary
 from evodb.errors import Damaged
+from evodb.store.provenance import provenance_of
 from evodb.store.snapshot import Snapshot
+from evodb.store.summaries import texts_in
 
 _BATCH_ROWS = 20_000
 
@@ -64,7 +66,9 @@ class RunSource(SummarySource):
     def rows_of(self, snapshot: Snapshot, run: int) -> Iterator[dict[str, Any]]:
         """The run's one row."""
         path = str(snapshot.database.path).encode(errors="backslashreplace").decode()
-        yield {**snapshot.summaries[run], "unseen": None, "db": path, "db_run": run}
+        summary = snapshot.summaries[run]
+        lists = {field: texts_in(run, summary[field]) for field in ("tags", "notes")}
+        yield {**summary, **lists, "unseen": None, "db": path, "db_run": run}
 
 
 class GenerationSource(SummarySource):
@@ -105,6 +109,24 @@ class UnseenSource(SummarySource):
         for suite, scores in suites.items():
             for episode, score in enumerate(scores):
                 yield {"suite": suite, "episode": episode, "score": score}
+
+
+class ProvenanceSource(SummarySource):
+    """The relation `provenance`, from the runs' notes."""
+
+    def expressions(self) -> dict[str, str]:
+        """Casts for the columns that are handed over as text."""
+        return {"time": "time::TIMESTAMP", "packages": "packages::JSON"}
+
+    def count(self, snapshot: Snapshot) -> int:
+        """A guess that no run was resumed."""
+        return len(snapshot.summaries)
+
+    def rows_of(self, snapshot: Snapshot, run: int) -> Iterator[dict[str, Any]]:
+        """A row for the run's start, and for each time that it went on."""
+        for entry in provenance_of(snapshot.database, run):
+            packages = msgspec.json.encode(entry.packages).decode()
+            yield {**msgspec.structs.asdict(entry), "packages": packages}
 
 
 def _to_batches(rows: list[dict[str, Any]], schema: pa.Schema) -> list[pa.RecordBatch]:

@@ -14,6 +14,7 @@ def compare(
     task: filters.TaskFilter = None,
     algo: filters.AlgoFilter = None,
     seeds: filters.SeedFilter = None,
+    tag: filters.TagFilter = None,
     by: Annotated[
         Literal["evaluations", "steps", "seconds"], Parameter(help="What a solution costs in.")
     ] = "evaluations",
@@ -32,7 +33,9 @@ def compare(
     """
     from evodb.cli.comparison_report import print_comparison
 
-    result = evodb.compare(runs or None, task=task, algo=algo, seeds=seeds, by=by, plot=plot, db=db)
+    result = evodb.compare(
+        runs or None, task=task, algo=algo, seeds=seeds, tag=tag, by=by, plot=plot, db=db
+    )
     if json or format == "json":
         output.print_json(result)
     else:

@@ -6,37 +6,43 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import evodb
-from evodb.cli import options
+from evodb.cli import filters, options
 from evodb.cli.output import print_json, tell
 
 
 def export(
-    run: options.RunRef,
-    /,
-    *,
+    *runs: Annotated[
+        str, Parameter(help="A run's id or name. ioh takes several, or none for all.")
+    ],
     output: Annotated[
-        Path, Parameter(name=["--output", "-o"], help="The file to write; for parquet, a folder.")
+        Path, Parameter(name=["--output", "-o"], help="The file to write; or a folder.")
     ],
     format: Annotated[
         str | None,
-        Parameter(
-            help="python, json, npy, parquet, alife or dot. Default: by the output's suffix."
-        ),
+        Parameter(help="python, json, npy, parquet, alife, dot or ioh. Default: by the suffix."),
     ] = None,
     blueprint: Annotated[int | None, Parameter(help="This blueprint, not the champion.")] = None,
     genotype: Annotated[int | None, Parameter(help="alife, dot: this genotype's lineage.")] = None,
     depth: Annotated[
         int | None, Parameter(help="dot: the most steps back. Default: what fits a page.")
     ] = None,
+    tag: filters.TagFilter = None,
     db: options.Db = None,
     json: options.Json = False,
 ) -> None:
-    """Write the champion as Python or JSON, the run as Parquet, or its lineage as CSV or DOT.
+    """Write the champion as Python or JSON, its lineage as CSV or DOT, or runs for other tools.
 
     Example: evodb export 1 --format python --output champion.py
     """
     result = evodb.export(
-        run, format, output=output, blueprint=blueprint, genotype=genotype, depth=depth, db=db
+        runs or None,
+        format,
+        output=output,
+        tag=tag,
+        blueprint=blueprint,
+        genotype=genotype,
+        depth=depth,
+        db=db,
     )
     if json:
         print_json(result)

@@ -9,9 +9,10 @@ from evodb.cli import options, output
 from evodb.core.text import readable
 
 if TYPE_CHECKING:
-    from evodb.analytics.lineage.results import Family, Lineage
+    from evodb.analytics.lineage.results import Edit, Family, Lineage
 
 _SHOWN = 25
+_LONGEST_TEXT = 400
 
 
 def lineage(
@@ -61,8 +62,22 @@ def _print_individual(found: "Lineage") -> None:
             ("validated", _validated(found.validated_fitness)),
             ("members", _ids([member.genotype.id for member in individual.members])),
             ("made of", individual.change),
+            ("genome", _clipped(individual.data)),
         ]
     )
+    if individual.edits:
+        _print_edits(individual.edits)
+
+
+def _print_edits(edits: "list[Edit]") -> None:
+    more = f", of which {_SHOWN} are shown; --json has all" if len(edits) > _SHOWN else ""
+    print(f"\nEdits ({len(edits):,}{more})")
+    rows = ([each.place, _clipped(each.before), _clipped(each.after)] for each in edits[:_SHOWN])
+    output.print_table(["place", "before", "after"], rows)
+
+
+def _clipped(text: str | None) -> str | None:
+    return text if text is None or len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
 
 
 def _print_family(family: "Family") -> None:

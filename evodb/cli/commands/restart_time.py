@@ -18,6 +18,7 @@ def restart_time(
     task: filters.TaskFilter = None,
     algo: filters.AlgoFilter = None,
     seeds: filters.SeedFilter = None,
+    tag: filters.TagFilter = None,
     db: options.Db = None,
     json: options.Json = False,
 ) -> None:
@@ -27,7 +28,7 @@ def restart_time(
     """
     from evodb.analytics.compare.tables import with_interval
 
-    found = evodb.restart_time(runs or None, task=task, algo=algo, seeds=seeds, db=db)
+    found = evodb.restart_time(runs or None, task=task, algo=algo, seeds=seeds, tag=tag, db=db)
     if json:
         output.print_json(found)
         return

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import evodb
-from evodb.cli import formats, options, output
+from evodb.cli import filters, formats, options, output
 from evodb.core.text import printable, readable
 from evodb.errors import BadInput, nearest_choice
 
@@ -45,6 +45,7 @@ def sql(
         list[str] | None,
         Parameter(name="--run", help="See only this run. Repeat it for more.", json_list=False),
     ] = None,
+    tag: filters.TagFilter = None,
     format: Annotated[formats.Format, Parameter(help="How to print the rows.")] = "table",
     target: Annotated[
         Path | None, Parameter(name="--output", help="Write a .csv or .parquet file instead.")
@@ -77,7 +78,7 @@ def sql(
         (_print_schema if schema else _print_cookbook)("json" if json else format)
         return
     text = _recipe(recipe) if recipe is not None else _read(query, file)
-    with evodb.connect(runs=runs or (), db=db, megabytes=memory) as session:
+    with evodb.connect(runs=runs or (), tag=tag, db=db, megabytes=memory) as session:
         if target is None:
             _print_result(session, text, "json" if json else format)
             return

@@ -4,6 +4,7 @@ import math
 import random
 import uuid
 from collections import defaultdict
+from datetime import datetime
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from evodb.store.database import Database
 from evodb.store.writer import RunWriter
 
 TIME = "2026-03-04T05:06:07+00:00"
+NAIVE_TIME = datetime.fromisoformat(TIME).replace(tzinfo=None)
 GENES = ("weights", "labels", "sources", "targets", "enabled")
 
 
@@ -38,6 +40,7 @@ class Script:
         self.run, self.rows = self.writer.run.run, defaultdict(list)
         self.journal, self.random = Journal(), random.Random(seed)
         self.genes, self.species = genes, species
+        self.rows["provenance"].append((self.run, "started", NAIVE_TIME, None, None, None, "{}"))
 
     def __enter__(self):
         return self
@@ -69,7 +72,9 @@ class Script:
         genes = {name: [self.random.randint(0, 1) for _ in range(size)] for name in self.genes}
         arrays = {name: np.array(values) for name, values in genes.items()}
         genomes = Genomes(np.array([size]), arrays).copy()
-        return self.descend("genotypes", self.journal.add_genotypes, genomes, map(genes.get, GENES))
+        return self.descend(
+            "genotypes", self.journal.add_genotypes, genomes, [*map(genes.get, GENES), None]
+        )
 
     def descend(self, relation, add, content, shown):
         a, b = (self.random.randint(0, len(self.rows[relation])) for _ in "ab")
@@ -87,11 +92,14 @@ class Script:
         valid = math.isfinite(fitness)
         solved = valid and fitness > 7
         results = Results(*(np.array([each]) for each in (fitness, episodes, steps, solved)))
+        metrics = {"steps": steps / 2} if steps % 3 else {}
+        results = results._replace(metrics={name: np.array([x]) for name, x in metrics.items()})
         self.journal.add_trials(Blueprints(np.array([blueprint]), members), results, test=test)
         trial = len(self.rows["trials"]) + 1
         outcome = (finite(fitness), steps, solved, list(map(finite, episodes)), valid, test)
         place = (self.run, trial, self.journal.generation, blueprint)
         self.rows["trials"].append((*place, *outcome, None))  # no episode is shortened
+        self.rows["metrics"] += [(self.run, place[2], trial, *each) for each in metrics.items()]
         if valid and not test:
             self.rows["credits"] += [(self.run, trial, member, fitness) for member in team]
 
@@ -100,7 +108,8 @@ class Script:
         fitness, survived = [self.score() for _ in born], [True, False, True, False]
         species = [0, 0, 3, 5] if self.species else None
         closing = Closing.of(Selection(born, fitness, survived, species))
-        self.journal.close_generation(closing, diversity=number / 2)
+        self.journal.close_generation(closing, diversity=number / 2, metrics={"é": fitness[0]})
+        self.rows["metrics"].append((self.run, number, None, "é", finite(fitness[0])))
         for row in zip(born, map(finite, fitness), survived, species or [None] * 4, strict=True):
             self.rows["selections"].append((self.run, number, *row))
 
@@ -129,7 +138,7 @@ def build(db):
         Script(db, 2**64 - 1, name="=first", settings=first) as a,
         Script(db, 2, name="linked", genes=("weights", *GENES[2:]), species=True) as b,
         Script(db, 3, genes=GENES[:2], settings=second) as c,
-        Script(db, 4, name="empty"),
+        Script(db, 4, name="empty") as empty,
         Script(db, 5) as e,
     ):
         scripts = [a, b, c, e]
@@ -146,4 +155,6 @@ def build(db):
     for script in scripts:
         for relation, found in {**script.rows, "generations": script.generation_rows()}.items():
             rows[relation] += found
+    rows["provenance"].insert(3, *empty.rows["provenance"])
+    rows["metrics"].sort(key=lambda row: row[2] is not None)  # those of generations come first
     return dict(rows)

@@ -165,3 +165,10 @@ def effort(data):
 def generalisation(data):
     best = data.runs[0].best_fitness
     return [(1, "far", best, 1, 0.5, 0.5, 0, None), (1, "near", best, 3, 2.0, 1.0, 1, None)]
+
+
+@answers("metrics")
+def metrics(data):
+    for key, rows in grouped(data.metrics, lambda row: (row.name, row.generation)):
+        values = [row.value for row in rows if row.value is not None]
+        yield *key, *((mean(values), min(values), max(values)) if values else [None] * 3)

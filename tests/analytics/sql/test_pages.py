@@ -1,5 +1,6 @@
 """The manual says what the code does."""
 
+import re
 from pathlib import Path
 
 import evodb
@@ -26,7 +27,7 @@ def test_the_schema_page_names_all_that_is_stored(sample):
         for record in RunLog(database, 2).records():
             event = codec.decode(record)
             fields = event.table.columns if isinstance(event, Rows) else event.__struct_fields__
-            names |= {record.kind, *fields}
+            names |= {record.kind, *(re.sub(":.*", ":NAME", field) for field in fields)}
     assert [name for name in names if f"`{name}`" not in page] == []
 
 

@@ -16,6 +16,7 @@ IDS = {
     "blueprints": "blueprint",
     "selections": "genotype",
     "generations": "generation",
+    "metrics": "trial",
 }
 
 

@@ -100,3 +100,12 @@ async def test_keys_typed_ahead_show_the_run_that_was_reached(runs):
     async with browsing(runs) as user:
         await user.press("c", "escape", "down", "down", "down", "c")
         await user.sees("Run 5 · sane", f"Blueprint {evodb.show(5).champion_blueprint} · ★")
+
+
+async def test_shows_a_text_genome_and_what_changed_from_its_parent(db):
+    with evodb.Recorder("gp", "words") as recorder:
+        first = recorder.tell(["add([b]x, 1)"], [1])
+        recorder.tell(["add([b]x, sin(y))"], [2], parents=first)
+    async with browsing(db) as user:
+        await user.press("c")
+        await user.sees("1 edit from 1", "add([b]x, sin(y))", "character 10")

@@ -149,3 +149,19 @@ async def test_another_programs_runs_browse_but_do_not_resume_or_replay(db):
         await user.sees("Genotype 2 · ★ champion · fitness 7.5", "-3.000", "no network to draw")
         await user.press("p")
         await user.sees("can't resume, replay")
+
+
+async def test_tags_notes_and_renames_and_shows_them_as_text(runs):
+    async with browsing(runs, size=LARGE) as user:
+        await user.press("space", "space", "g", *"[b]Paper", "enter")
+        await user.until(lambda: [run.run for run in evodb.runs(tag="[b]paper")] == [7, 8])
+        await user.press("n", *"Stalls early", "enter")
+        await user.sees("note 1", "Stalls early", "[b]Paper")
+        await user.press("e", *"viper", "enter")
+        await user.sees("already has the name")
+        await user.press("e", *"adder", "enter")
+        await user.until(lambda: evodb.show(6).name == "adder")
+        await user.type("/tag=[B]paper")
+        await user.sees("2 of 8 runs")
+        await user.press("enter", "g", *"[b]paper", "enter")
+        await user.sees("No run matches")
