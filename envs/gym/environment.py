@@ -21,6 +21,7 @@ from evodb.core.spaces import TEST_OFFSET, UNSEEN_EPISODES, reset_seeds
 from evodb.core.task import Results, SolutionRule
 from evodb.envs.gym import checks, spaces
 from evodb.envs.gym.episodes import Episodes, Outcomes
+from evodb.envs.gym.info import check_names
 from evodb.envs.gym.instances import Instances, layers_of
 from evodb.envs.user.adapter import Adapter, keywords_of, mean_returns
 from evodb.envs.user.generators import borrowed_globals
@@ -71,6 +72,13 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
         Annotated[float, Meta(gt=0, le=1e29)] | None,
         Meta(description="The largest size of a continuous action that has no bounds."),
     ] = None
+    info_metrics: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Keys of a step's info to record as metrics: KEY for its last value in an "
+            "episode, or sum:KEY, mean:KEY, min:KEY or max:KEY."
+        ),
+    ] = ()
     reuse: Annotated[
         bool | None,
         Meta(
@@ -103,7 +111,11 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
 
     def verify(self) -> str | None:
         """Check what the environment returns, and say why a short trial fails to repeat."""
-        return checks.why_unrepeatable(self._instances, self._episodes, self.problem())
+        reason = checks.why_unrepeatable(self._instances, self._episodes, self.problem())
+        if self.info_metrics:
+            check_names(self.info_metrics)
+            self._episodes.check_info()
+        return reason
 
     def evaluate(self, networks: Networks, seed: int) -> Iterator[Results]:
         """Each network's returns on the same episodes. None of them solves the task."""
@@ -125,6 +137,7 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
                 solved=np.zeros(len(each.returns), np.bool_),
                 halfway=mean_returns(each.halfway) if conditions.horizon else None,
                 moments=each.moments,
+                metrics=each.metrics,
             )
 
     def chooses_episodes(self) -> bool:
@@ -153,13 +166,15 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
         fitting = max(_VALIDATION_STEPS // self.problem().horizon, 1)
         usual = self.episodes or min(fitting, _MOST_VALIDATION_EPISODES)
         count = usual if self.validation_share else self.test_episodes
-        [(returns, lengths, *_)] = self._run(network, [reset_seeds(seed, count, TEST_OFFSET)])
+        [(returns, lengths, *_, metrics)] = self._run(
+            network, [reset_seeds(seed, count, TEST_OFFSET)]
+        )
         mean = mean_returns(returns)
         with np.errstate(invalid="ignore", over="ignore"):
             variance = mean_returns(np.square(returns - mean))
             error = np.sqrt(variance / max(count - 1, 1))
             solved = mean - self.margin * error >= self._threshold
-        return Results(mean, returns, lengths.sum(axis=1), solved)
+        return Results(mean, returns, lengths.sum(axis=1), solved, metrics=metrics)
 
     def unseen(self, network: Networks) -> Mapping[str, Floats]:
         """The returns (unseen_episodes) for the seeds from 0 up."""
@@ -203,7 +218,7 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
 
     @cached_property
     def _episodes(self) -> Episodes:
-        return Episodes(self._instances, self.problem(), self.timeout)
+        return Episodes(self._instances, self.problem(), self.timeout, self.info_metrics)
 
     @cached_property
     def _facts(self) -> _Facts:

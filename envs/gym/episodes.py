@@ -17,6 +17,7 @@ from evodb.core.normalisation import SAMPLED_STEPS
 from evodb.core.problem import Action, Choice, Continuous, Problem
 from evodb.core.scenes import Readout
 from evodb.core.spaces import reset_seeds
+from evodb.envs.gym.info import InfoReader
 from evodb.envs.gym.instances import Instances
 from evodb.envs.gym.policy import Policies
 from evodb.envs.gym.reading import Misfit, observation_of_reset, observation_writer, parts_of_step
@@ -36,13 +37,17 @@ class Outcomes(NamedTuple):
     lengths: Ints
     halfway: Floats
     moments: Floats | None = None  # (networks, 1 + 4 normalised inputs), if they were observed
+    metrics: dict[str, Floats] | None = None  # each (networks), from the steps' info
 
 
 class Episodes:
     """Plays a trial's episodes in order on one instance, which may carry state between them."""
 
-    def __init__(self, instances: Instances, problem: Problem, timeout: float) -> None:
+    def __init__(
+        self, instances: Instances, problem: Problem, timeout: float, info: Sequence[str] = ()
+    ) -> None:
         self._instances = instances
+        self._info = info
         self._problem = problem
         self.timeout = timeout
         spaces = problem.observation_space, problem.action_space
@@ -66,10 +71,11 @@ class Episodes:
         trials = (self._trial(agent, n, own, horizon, n < observed) for n, own in enumerate(seeds))
         for finished in gathered(trials, borrow=not self._instances.self_contained):
             for unobserved, alike in groupby(finished, lambda trial: trial[1] is None):
-                episodes, moments = zip(*alike, strict=True)
+                episodes, moments, told = zip(*alike, strict=True)
                 returns, lengths, halfway = np.array(episodes).transpose(2, 0, 1).copy()
                 observations = None if unobserved else np.array(moments)
-                yield Outcomes(returns, lengths.astype(np.int64), halfway, observations)
+                metrics = {name: np.array([each[name] for each in told]) for name in told[0]}
+                yield Outcomes(returns, lengths.astype(np.int64), halfway, observations, metrics)
 
     def sample_inputs(self) -> Floats:
         """The moments of the normalised inputs over about `SAMPLED_STEPS` random actions.
@@ -94,6 +100,15 @@ class Episodes:
                     break
         return observer.moments()
 
+    def check_info(self) -> None:
+        """Play one episode of random actions, and see that `info` has the named metrics."""
+        agent = _Agent(probes.trial_networks(self._problem, 1), self._problem)
+        act = agent.random_actor(np.random.default_rng(probes.SEED))
+        with probes.probing(), time_limit(self.timeout), self._instances.for_trial(0) as env:
+            reader = InfoReader(env, self._info)
+            self._episode(env, agent, act, 0, self._problem.horizon, reader)
+        reader.check_found()
+
     def trace(
         self, env: Any, network: Networks, seeds: Sequence[int], most_steps: int
     ) -> list[list[Readout]]:
@@ -112,7 +127,7 @@ class Episodes:
 
     def _trial(
         self, agent: "_Agent", network: int, seeds: Sequence[int], horizon: int, observed: bool
-    ) -> tuple[list[tuple[float, int, float]], Floats | None]:
+    ) -> tuple[list[tuple[float, int, float]], Floats | None, dict[str, float]]:
         act = agent.actor(network)
         observer = Observer(self._problem.normalised) if observed else None
         if observer:
@@ -121,17 +136,24 @@ class Episodes:
             act = cache(act)
         episodes = []
         with time_limit(self.timeout) as restart_clock, self._instances.for_trial(seeds[0]) as env:
+            reader = InfoReader(env, self._info) if self._info else None
             for seed in seeds:
                 restart_clock()
-                episodes.append(self._episode(env, agent, act, seed, horizon))
-        return episodes, observer.moments() if observer else None
+                episodes.append(self._episode(env, agent, act, seed, horizon, reader))
+        return episodes, observer.moments() if observer else None, reader.means() if reader else {}
 
     def _episode(
-        self, env: Any, agent: "_Agent", act: Callable[[Any], Any], seed: int, horizon: int
+        self,
+        env: Any,
+        agent: "_Agent",
+        act: Callable[[Any], Any],
+        seed: int,
+        horizon: int,
+        reader: InfoReader | None = None,
     ) -> tuple[float, int, float]:
         """The return, the length, and the return after half of the horizon."""
         action = self._first_action(env, agent, act, seed)
-        step = env.step
+        step = (reader or env).step
         total, length = 0.0, 0
         halfway = None
         pause = (horizon + 1) // 2  # one comparison a step serves for both the half and the end
@@ -155,6 +177,8 @@ class Episodes:
         except Misfit as misfit:
             raise misfit.blame("step", observation) from None
         agent.require_finite_observations(total)
+        if reader:
+            reader.end_episode()
         return total, length, halfway
 
     def _traced_episode(

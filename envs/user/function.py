@@ -15,6 +15,7 @@ from evodb.compiled.circuits import Controller
 from evodb.core.arrays import Floats
 from evodb.core.conditions import Conditions
 from evodb.core.contract import ContractError, shown
+from evodb.core.metrics import checked_metrics
 from evodb.core.moments import Observer
 from evodb.core.networks import Networks
 from evodb.core.normalisation import SAMPLED_STEPS
@@ -63,6 +64,7 @@ class _RandomController(_CountingController):
 class FunctionTask(Adapter, frozen=True, kw_only=True):
     """Fitness is what the function returns for a network: a number, or a list to average.
 
+    It may return a dict of metrics as a second value, or one dict with the key "fitness".
     An attribute of the function that has the name of a setting is that setting's default.
     """
 
@@ -156,15 +158,16 @@ class FunctionTask(Adapter, frozen=True, kw_only=True):
         network = _CountingController(circuit)
         if observed:
             network.observer = Observer(range(self.inputs))
-        returned = self._call(network, seed)
-        returns = returns_in(returned)
+        returns, metrics = outcome_in(self._call(network, seed))
         fitness = mean_returns(returns)
         # A simulation that blows up gives an invalid trial. Only a valid one would mislead.
         if network.non_finite and math.isfinite(fitness[0]):
             raise ContractError(
                 f"the network takes finite numbers, and the function gave it {network.non_finite}"
             )
-        results = Results(fitness, returns, np.array([network.steps]), fitness >= self._threshold)
+        results = Results(
+            fitness, returns, np.array([network.steps]), fitness >= self._threshold, metrics=metrics
+        )
         if network.observer:
             return results._replace(moments=network.observer.moments()[np.newaxis])
         return results
@@ -188,14 +191,27 @@ def _compile_controller() -> None:
     Controller(probes.trial_networks(problem, 1))([0.0])
 
 
-def returns_in(value: object) -> Floats:
-    """What the function returned, as (1, episodes)."""
+def outcome_in(value: object) -> tuple[Floats, dict[str, Floats] | None]:
+    """What the function returned: its returns as (1, episodes), and any metrics, each as (1)."""
+    if isinstance(value, dict) and "fitness" in value:
+        value = value["fitness"], {name: each for name, each in value.items() if name != "fitness"}
+    if not (isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], dict)):
+        return _returns_in(value), None
+    try:
+        metrics = checked_metrics(value[1], 1)
+    except ValueError as error:
+        raise ContractError(f"in what the fitness function returned, {error}") from None
+    return _returns_in(value[0]), metrics
+
+
+def _returns_in(value: object) -> Floats:
     try:
         returns = np.array(value)
     except ValueError:  # lists of unequal lengths
         returns = np.array(None)
     if returns.dtype.kind not in "biuf" or not returns.size:
         raise ContractError(
-            f"a fitness function must return a number or a list of them, not {shown(value)}"
+            f"a fitness function must return a number or a list of them, alone or with a dict of "
+            f"metrics, not {shown(value)}"
         )
     return returns.astype(np.float64).reshape(1, -1)

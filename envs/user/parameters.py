@@ -13,7 +13,7 @@ from evodb.core.networks import Networks, Vectors
 from evodb.core.problem import Problem
 from evodb.core.task import Results
 from evodb.envs.user.adapter import mean_returns, signature_of
-from evodb.envs.user.function import FunctionTask, returns_in
+from evodb.envs.user.function import FunctionTask, outcome_in
 from evodb.envs.user.generators import gathered
 from evodb.errors import BadInput
 
@@ -83,9 +83,11 @@ class ParameterTask(FunctionTask, frozen=True, kw_only=True):
         if not isinstance(circuit, Vectors):
             return super()._trial(circuit, seed, observed=observed)
         # The function gets a copy, which it may change or keep.
-        returns = returns_in(self._call(circuit.values[0].copy(), seed))
+        returns, metrics = outcome_in(self._call(circuit.values[0].copy(), seed))
         fitness = mean_returns(returns)
-        return Results(fitness, returns, np.ones(1, np.int64), fitness >= self._threshold)
+        return Results(
+            fitness, returns, np.ones(1, np.int64), fitness >= self._threshold, metrics=metrics
+        )
 
 
 def declared_parameters(value: object, name: str) -> int | tuple[float, ...]:

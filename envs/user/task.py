@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError, shown
+from evodb.core.metrics import checked_metrics
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
@@ -163,4 +164,10 @@ def _checked(method: str, results: object) -> Results:
             f"and (trials,), not {fitness.shape}, {episodes.shape}, {steps.shape} and "
             f"{solved.shape}"
         )
-    return Results(fitness, episodes, steps, solved, results.seconds)
+    try:
+        metrics = (
+            None if results.metrics is None else checked_metrics(results.metrics, len(fitness))
+        )
+    except ValueError as error:
+        raise ContractError(f"in the Results of {method}, {error}") from None
+    return Results(fitness, episodes, steps, solved, results.seconds, metrics=metrics)
