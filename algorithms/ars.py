@@ -13,6 +13,7 @@ from evodb.algorithms.parts.strategy import (
     Centre,
     Strategy,
     first_weights,
+    length_of,
     move_centre,
     network_defaults,
     try_samples,
@@ -57,6 +58,7 @@ class Ars(Strategy, frozen=True, kw_only=True):
         deviation = returns[best].std() or 1.0
         rises = returns[best, 0] - returns[best, 1]
         step = self.step_size / (len(best) * deviation) * weighted_sum(rises, directions[best])
+        generation.log(sigma=self.sigma, step=length_of(step))
         return move_centre(generation, centre, samples, step, memory={})
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {

@@ -64,6 +64,7 @@ class CmaEs(WholeNetwork, frozen=True, kw_only=True):
                 memory, degenerate = {}, False
                 optimiser = self._optimiser(generation, memory)
 
+            generation.log(sigma=optimiser._sigma)
             weights = np.array([optimiser.ask() for _ in range(optimiser.population_size)])
             if memory:
                 # Own choice: the last generation's best stands as parent for the distribution.

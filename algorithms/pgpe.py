@@ -76,6 +76,8 @@ class Pgpe(Strategy, frozen=True, kw_only=True):
         top_speed = self.speed * self.sigma * math.sqrt(size)
         velocity = clip_up(velocity, gradient, top_speed, self.momentum)
 
+        generation.log(sigma=sigma.mean(), step=length_of(velocity))
+
         # The deviations' gradient is the mean of ((r₊ + r₋) / 2 − baseline) (ε² − σ²) / σ.
         slopes = weighted_sum((plus + minus) / 2, np.square(offsets) - np.square(sigma)) / sigma
         most = _MOST_CHANGE * sigma
