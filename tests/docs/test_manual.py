@@ -5,15 +5,18 @@ comment with a file name is saved under that name instead. `console` blocks aren
 """
 
 import itertools
+import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 import evodb
 from evodb.cli.main import build_app
+from tests.docs import warm_command
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,9 +34,28 @@ def runnable(page):
     return [block for block in blocks if kind_of(block) in ("file", "sh", "python")]
 
 
+@pytest.fixture(scope="module")
+def warm_folder():
+    """A folder with the quick `evodb`. It isn't pytest's, whose path is too long for a socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        address, command = f"{folder}/socket", Path(folder, "evodb")
+        command.write_text(warm_command.CLIENT.format(python=sys.executable, address=address))
+        command.chmod(0o700)
+        program = [sys.executable, "-P", warm_command.__file__, address]
+        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+        with subprocess.Popen(program, stdout=subprocess.PIPE, env=environment) as server:
+            try:
+                assert server.stdout.readline() == b"ready\n"
+                yield folder
+            finally:
+                server.kill()
+
+
 @pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
-def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
+def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch, warm_folder):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    if page.name != "README.md":  # that one shows that the installed command works
+        monkeypatch.setenv("PATH", warm_folder, prepend=":")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for language, blocks in itertools.groupby(runnable(page), key=kind_of):
         codes = [code for _, code in blocks]
