@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from evodb.store import codec
+from evodb.store.records import Record
 
 
 def execute(db, statement, *parameters):
@@ -12,10 +13,10 @@ def execute(db, statement, *parameters):
 
 
 def first_event(db, run, kind):
-    fields = ", ".join(codec.Record._fields)
+    fields = ", ".join(Record._fields)
     query = f"select position, {fields} from events where run = ? and kind = ? order by 1"
     position, *record = execute(db, query, run, kind)[0]
-    return position, codec.Record(*record)
+    return position, Record(*record)
 
 
 def flip_a_bit(db, run, kind, at=0.5, part="payload"):
