@@ -11,6 +11,7 @@ from evodb.compiled.maths import logistic, tanh
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError, shown
 from evodb.core.networks import (
+    ABS,
     ARGMAX,
     CLIP,
     LOGISTIC,
@@ -47,6 +48,8 @@ def activate(circuits: Circuits, circuit: int, slots: Floats) -> None:
                 value = logistic(value)
             elif operation == RELU:
                 value = choose(value > 0.0, value, 0.0)
+            elif operation == ABS:
+                value = choose(value < 0.0, -value, value)
             elif operation == CLIP:
                 value = 0.5 + 0.5 * min(max(value, -1.0), 1.0)
             elif operation == POSITIVE:
