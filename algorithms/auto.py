@@ -4,13 +4,13 @@ All of it is evodb's own choice. It looks at the problem's shape and at what the
 
 - It searches among linear policies first, as they are the quickest to learn. When that search is
   stuck, it starts afresh with a hidden layer, and from then on takes turns between the two.
-- On a noisy task it follows the gradient, with a fixed step size and one episode a sample. Episodes
-  are short for as long as that ranks the samples well. When progress stalls, they grow to their
-  full length, and then the population doubles while the step size shrinks.
+- On a noisy task it follows the gradient, with one episode a sample and a step size that a first
+  generation chooses. Episodes start short and grow to their full length. When progress stalls, the
+  population grows while the step size shrinks.
+- If the policy settles for a reward that is paid just for surviving, it starts afresh without that.
 - On any other task, ranks can be trusted, so the step size and the shape of the search adapt.
 """
 
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -19,15 +19,15 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from evodb.algorithms.parts import strategy
+from evodb.algorithms.parts.gradient_search import follow_gradient, makes_only_choices
 from evodb.algorithms.parts.matrix_adaptation import Distribution, recombination_shares
-from evodb.algorithms.parts.stages import Stage, advantages_of
 from evodb.algorithms.parts.strategy import (
     Centre,
     Samples,
     Strategy,
     first_weights,
-    length_of,
     move_centre,
+    pairs_within_limit,
     try_samples,
     weighted_sum,
 )
@@ -37,23 +37,28 @@ from evodb.core.mlp import Mlp, MlpActivation
 from evodb.core.population import Population, Selection
 from evodb.core.problem import Problem
 from evodb.core.samples import noise
-from evodb.core.settings import MAX_POPULATION, MAX_WEIGHTS, check_weights
+from evodb.core.settings import check_weights
 from evodb.core.vector import Vector
 
-_MOST_DOUBLINGS = 3  # of the population, by attempts and again by refinements
+_MOST_DOUBLINGS = 3  # of the population, from one attempt to the next of its kind
 _REFINEMENTS, _REFINEMENTS_OF_ONLY_KIND = 2, 8  # with and without another kind to try
 _FEW_WEIGHTS = 8  # so small a linear policy has shown what it can do when it first stalls
-_SMALL_POLICY = 12  # weights
-_BIAS = 0.3  # with centred inputs, a policy needs little of it
+_BIAS, _BIAS_WITH_NOISE = 0.3, 0.6  # with centred inputs, a policy needs less of it
+_HIDDEN_SPREAD = 2.0  # of the first weights of hidden units, on a noisy task
+_COVARIANCE_SIGMA = 2.0
+_SIGMA_OF_CHOICES = 0.5  # scaling the weights changes no choice, so there is no size to find
+# With many actuators, larger steps look harmless at first but lead to clumsy motion.
+_MANY_ACTIONS, _SIGMA_OF_MANY_ACTIONS = 5, 0.18
 
 
 class Auto(Strategy, frozen=True, kw_only=True):
     """The method for a task of your own. It picks its network, steps and episodes as it goes."""
 
-    lasting_memory: ClassVar[tuple[str, ...]] = ("attempt",)
+    version: ClassVar[int] = 2
+    lasting_memory: ClassVar[tuple[str, ...]] = ("attempt", "survival")
 
-    hidden: strategy.HiddenLayers = 16
-    activation: Annotated[MlpActivation, Meta(description="Of the hidden units.")] = "relu"
+    hidden: strategy.HiddenLayers = 8
+    activation: Annotated[MlpActivation, Meta(description="Of the hidden units.")] = "abs"
     linear_first: Annotated[
         bool, Meta(description="Take turns with a linear policy, and begin with that.")
     ] = True
@@ -62,7 +67,10 @@ class Auto(Strategy, frozen=True, kw_only=True):
         Meta(description="gradient suits a noisy task, and covariance any other."),
     ] = "gradient"
     pairs: strategy.Pairs = None
-    sigma: strategy.Sigma = 0.6
+    sigma: Annotated[
+        Annotated[float, Meta(gt=0, le=1e6)] | None,
+        Meta(description="The first deviation of the noise on each weight. Unset: it tries four."),
+    ] = None
 
     def step(self, generation: Generation) -> Selection:
         """Try mirrored samples around the centre, and move it towards the better ones."""
@@ -74,54 +82,41 @@ class Auto(Strategy, frozen=True, kw_only=True):
             linear = not encoding.hidden or (self.linear_first and attempt % 2 == 0)
             size = encoding.linear_size if linear else encoding.size
             operator = "linear centre" if linear else "network centre"
-        centre = Centre.surviving(generation) or Centre.born(
-            generation, first_weights(generation.rng, encoding, size), operator
-        )
-        pairs = _within_limit(self._pairs(size) << min(attempt // 2, _MOST_DOUBLINGS), size)
+        centre = Centre.surviving(generation)
+        if centre is None:
+            weights = first_weights(generation.rng, encoding, size)
+            if self.method == "gradient" and not linear:
+                weights *= _HIDDEN_SPREAD
+            centre = Centre.born(generation, weights, operator)
+        pairs = self._pairs(size) << min(attempt // 2, _MOST_DOUBLINGS)
         if self.method == "gradient":
             samples, step, memory = self._follow_gradient(generation, centre, pairs, linear)
         else:
             samples, step, memory = self._adapt_covariance(generation, centre, pairs)
-        memory["attempt"] = attempt + memory["stuck"]
+        memory["attempt"] = attempt + memory.pop("exhausted")
         return move_centre(generation, centre, samples, step, memory, operator)
 
     def _follow_gradient(
         self, generation: Generation, centre: Centre, pairs: int, linear: bool
     ) -> tuple[Samples, Floats, dict[str, Any]]:
-        stage = Stage.of(generation)
-        size = len(centre.weights)
-        pairs <<= min(stage.refinements, _MOST_DOUBLINGS)
-        pairs = _within_limit(pairs if linear else 2 * pairs, size)
-        # With few weights, one episode for all shows the steadiest policy. With more, the policy
-        # would fit that one start, so each pair gets its own.
-        small = linear and size <= _SMALL_POLICY
-        sharing = 2 * pairs if small else 2
-        sigma = self.sigma * stage.sigma_factor
-        born = generation.sample(centre.weights, sigma, pairs, "sample", centre.genotype)
-        samples = try_samples(generation, centre, born, horizon=stage.horizon, sharing=sharing)
-        advantages = advantages_of(samples.fitness, sharing)
-        if linear and not small:
-            # By size, as in ARS, so that a pair that hardly differs hardly counts.
-            stride = 0.9 * min(max(size / 64, 1.0), 1.6)  # many weights are slow to move
-            shares = advantages * (stride / math.sqrt(pairs) / (length_of(advantages) or 1.0))
+        found = follow_gradient(generation, centre, self.sigma, pairs, linear)
+        if not (self.linear_first and self.hidden):
+            most_refinements = _REFINEMENTS_OF_ONLY_KIND
         else:
-            shares = recombination_shares(advantages)
-
-        stage = stage.after(samples, sharing, generation.problem.horizon)
-        if self.linear_first and self.hidden:
-            stuck = stage.refinements > (_REFINEMENTS if size > _FEW_WEIGHTS else 0)
-        else:
-            stuck = stage.refinements > _REFINEMENTS_OF_ONLY_KIND
-        return samples, weighted_sum(shares, samples.offsets), {**stage.to_memory(), "stuck": stuck}
+            most_refinements = _REFINEMENTS if len(centre.weights) > _FEW_WEIGHTS else 0
+        exhausted = found.stage.refinements > most_refinements
+        ends = {"stuck": exhausted or found.standing, "exhausted": exhausted}
+        return found.samples, found.step, found.memory | ends
 
     def _adapt_covariance(
         self, generation: Generation, centre: Centre, pairs: int
     ) -> tuple[Samples, Floats, dict[str, Any]]:
         before, size = generation.population.memory, len(centre.weights)
+        pairs, first_sigma = pairs_within_limit(pairs, size), self.sigma or _COVARIANCE_SIGMA
         if "path" in before:
             search = Distribution(float(before["sigma"]), before["path"], before["matrix"])
         else:
-            search = Distribution.starting(self.sigma, size)
+            search = Distribution.starting(first_sigma, size)
         if search.matrix.size:
             normal = noise(int(generation.rng.integers(2**63)), pairs * size).reshape(pairs, size)
             normal = np.stack([normal, -normal], axis=1).reshape(-1, size)
@@ -132,6 +127,7 @@ class Auto(Strategy, frozen=True, kw_only=True):
             normal = (born.genomes.matrix() - centre.weights) / search.sigma
         samples = try_samples(generation, centre, born)
         shares = recombination_shares(samples.played.fitness)
+        generation.log(sigma=search.sigma)
         search = search.adapted(normal, shares)
 
         record, found_at, age = before.get("progress", (-np.inf, 0, 0))
@@ -139,21 +135,24 @@ class Auto(Strategy, frozen=True, kw_only=True):
         if best > record + 1e-9 * abs(best):
             record, found_at = best, age
         patience = 10 + 15 * min(size, 100) / pairs
-        stuck = age - found_at >= patience or not 1e-12 < search.sigma / self.sigma < 1e9
-        memory = {**search._asdict(), "progress": (record, found_at, age + 1), "stuck": stuck}
+        stuck = age - found_at >= patience or not 1e-12 < search.sigma / first_sigma < 1e9
+        memory = {**search._asdict(), "progress": (record, found_at, age + 1)}
+        memory |= {"stuck": stuck, "exhausted": stuck}
         return samples, weighted_sum(shares, samples.offsets), memory
 
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task."""
         values: dict[str, Any] = {"bias": not problem.symmetric}
-        if problem.noisy:  # more actuators each get less noise
-            values["sigma"] = min(round(0.8 / math.sqrt(len(problem.actions) or 1), 2), 0.6)
-        else:
-            values |= {"method": "covariance", "hidden": 4, "activation": "tanh", "sigma": 2.0}
+        if not problem.noisy:
+            values |= {"method": "covariance", "hidden": 4, "activation": "tanh"}
+            values["sigma"] = 1.0 if problem.needs_memory else _COVARIANCE_SIGMA
+        elif makes_only_choices(problem):
+            values["sigma"] = _SIGMA_OF_CHOICES
+        elif len(problem.actions) >= _MANY_ACTIONS:
+            values["sigma"] = _SIGMA_OF_MANY_ACTIONS
         if problem.needs_memory:
             values |= {"recurrent": True, "hidden": 2, "activation": "tanh", "linear_first": False}
-            values["sigma"] = min(values["sigma"], 1.0)
         if problem.parameters:
             values |= strategy.network_defaults(problem)
         return values
@@ -163,7 +162,8 @@ class Auto(Strategy, frozen=True, kw_only=True):
         plain = super().encoding(problem)
         if isinstance(plain, Vector):
             return plain
-        return replace(plain, direct=True, bias=plain.bias * _BIAS)
+        bias = plain.bias * (_BIAS_WITH_NOISE if problem.noisy else _BIAS)
+        return replace(plain, direct=True, bias=bias)
 
     def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
         """Whether the last step found that this attempt has nothing left to try."""
@@ -186,11 +186,6 @@ class Auto(Strategy, frozen=True, kw_only=True):
 
     def _pairs(self, size: int) -> int:
         return self.pairs or 2 + size.bit_length()  # as CMA-ES's 4 + 3 ln n samples
-
-
-def _within_limit(pairs: int, size: int) -> int:
-    """As many of these pairs as one generation may hold, with `size` weights in each sample."""
-    return max(min(pairs, MAX_WEIGHTS // (2 * size), MAX_POPULATION // 2), 1)
 
 
 ALGORITHM = Auto

@@ -21,6 +21,7 @@ from evodb.algorithms.parts.graph.reproduction import (
 from evodb.algorithms.parts.graph.selection import population_after, reevaluate, select_survivors
 from evodb.algorithms.parts.graph.settings import (
     ENSEMBLE_PAPER_SLOTS,
+    FOR_NOISY_CONTROL,
     Accord,
     AddLink,
     AddNode,
@@ -92,6 +93,12 @@ class Bagging(NeatSettings, frozen=True, kw_only=True):
         individuals = evaluate_offspring(generation, pool, offspring)
         species = speciate(rng, self, graph, pool, offspring, individuals.fitness, self.behaviour)
         return select_survivors(self, pool, individuals, species, self.growth).to_selection()
+
+    @classmethod
+    def defaults(cls, problem: Problem) -> Mapping[str, Any]:
+        """Those that depend on the task."""
+        tuned = FOR_NOISY_CONTROL if problem.is_noisy_control else {}
+        return {**super().defaults(problem), **tuned}
 
     def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
         """Own choice: start afresh when `patience` runs out, or no trial has been valid."""

@@ -64,6 +64,7 @@ _PAPER = {
     "weight_range": 1.0,
     "restart": 0,
     "patience": 0.0,
+    "short_episodes": False,
 }
 
 

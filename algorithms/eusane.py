@@ -140,6 +140,7 @@ class EuSane(Layered, frozen=True, kw_only=True):
             "mutation_rate": 0.005,
             "restart": 0,
             "patience": 0.0,
+            "short_episodes": False,
             "rescore": "changed",
             "eua_steps": 100,
             "noise": 0.01,
@@ -174,6 +175,26 @@ class EuSane(Layered, frozen=True, kw_only=True):
                 "restriction": 1.3,
                 "floor": 2,
             }
+        if problem.is_noisy_control:  # small weights, so that replacing a unit changes little
+            values |= {
+                "short_episodes": True,
+                "hidden": 7,
+                "weight_range": 0.5,
+                "bias_scale": 0.25,
+                "mutation_rate": 0.22,
+                "mutation_scale": 0.1,
+                "neurons": 48,
+                "survival": 0.5,
+                "breeders": 0.4,
+                "best_trials": 2,
+                "blueprints": 8,
+                "offspring_pointer": 0.4,
+                "eua_steps": 24,
+                "noise": 0.035,
+                "restriction": 2.6,
+            }
+            if problem.outputs > 1:
+                values |= {"hidden": 14, "weight_range": 0.35, "mutation_scale": 0.06, "noise": 0.1}
         return values
 
     def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:

@@ -15,7 +15,7 @@ from evodb.algorithms.parts.graph.reproduction import (
     with_elites,
 )
 from evodb.algorithms.parts.graph.selection import population_after, reevaluate, select_survivors
-from evodb.algorithms.parts.graph.settings import NEAT_PAPER, NeatSettings
+from evodb.algorithms.parts.graph.settings import FOR_NOISY_CONTROL, NEAT_PAPER, NeatSettings
 from evodb.algorithms.parts.graph.species import speciate
 from evodb.algorithms.parts.graph.variation import draw_variation
 from evodb.core.algorithm import Generation
@@ -65,6 +65,12 @@ class Neat(NeatSettings, frozen=True, kw_only=True):
         # (equation 2) and the least fit are eliminated.
         species = speciate(rng, self, graph, pool, offspring, individuals.fitness)
         return select_survivors(self, pool, individuals, species).to_selection()
+
+    @classmethod
+    def defaults(cls, problem: Problem) -> Mapping[str, Any]:
+        """Those that depend on the task."""
+        tuned = FOR_NOISY_CONTROL if problem.is_noisy_control else {}
+        return {**super().defaults(problem), **tuned}
 
     def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
         """Own choice: start afresh when `patience` runs out, or no trial has been valid."""

@@ -126,6 +126,7 @@ class Sane(Layered, frozen=True, kw_only=True):
             "mutation_rate": 0.005,
             "restart": 0,
             "patience": 0.0,
+            "short_episodes": False,
             "rescore": "all",
             "random_pointer": 0.01,
             # Without effect on bit strings that have no bias.

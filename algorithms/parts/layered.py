@@ -4,14 +4,14 @@
 and each method declares the ones that it has, with its own defaults.
 """
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta
 
 from evodb.core.algorithm import Algorithm
 from evodb.core.dense import Activation, Dense
 from evodb.core.problem import Problem
-from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION
+from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, ShortEpisodes
 
 # The network.
 _ONE_LAYER_ONLY = {
@@ -134,6 +134,8 @@ Patience: TypeAlias = Annotated[
 class Layered(Algorithm, frozen=True, kw_only=True):
     """The settings of a network with one hidden layer, and the encoding and sizes that follow."""
 
+    later_settings: ClassVar[tuple[str, ...]] = ("short_episodes",)
+
     hidden: Hidden = 2
     activation: Annotated[
         Activation, Meta(description="Of the hidden units.", extra=_ONE_LAYER_ONLY)
@@ -144,6 +146,11 @@ class Layered(Algorithm, frozen=True, kw_only=True):
     scale_inputs: ScaleInputs = True
     weight_range: WeightRange = 1.0
     patience: Patience = 3.0
+    short_episodes: ShortEpisodes = False
+
+    def shortens_episodes(self) -> bool:
+        """The setting."""
+        return self.short_episodes
 
     def encoding(self, problem: Problem) -> Dense:
         """One layer of `hidden` units, each with a real weight for every link."""

@@ -65,9 +65,13 @@ class Distribution(NamedTuple):
         return Distribution(sigma, path, (1 - rates.sum()) * self.matrix + growth)
 
 
-def recombination_shares(fitness: Floats) -> Floats:
-    """Each sample's share in the step, summing to 1: the better half, the best far the most."""
-    by_rank = np.square(np.maximum(np.arange(1, len(fitness) + 1) - len(fitness) // 2, 0))
+def recombination_shares(fitness: Floats, dropped: float = 0.5) -> Floats:
+    """Each sample's share in the step, summing to 1. The best has far the most.
+
+    The share `dropped` of the samples, which are the worst, get none.
+    """
+    ranks = np.arange(1, len(fitness) + 1)
+    by_rank = np.square(np.maximum(ranks - int(dropped * len(fitness)), 0))
     shares = np.empty(len(fitness))
     shares[np.argsort(fitness, kind="stable")] = by_rank / by_rank.sum()
     ties = (2 * ranks_of(fitness)).astype(np.int64)

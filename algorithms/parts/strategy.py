@@ -19,7 +19,7 @@ from evodb.core.mlp import Mlp, MlpActivation
 from evodb.core.population import Blueprints, Genotypes, Selection
 from evodb.core.problem import Problem
 from evodb.core.samples import noise
-from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION
+from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, MAX_WEIGHTS
 from evodb.core.vector import Vector
 from evodb.errors import BadInput
 
@@ -116,6 +116,11 @@ def network_defaults(problem: Problem) -> dict[str, Any]:
     return {"bias": not problem.symmetric, **memory}
 
 
+def pairs_within_limit(pairs: int, size: int) -> int:
+    """As many of these pairs as one generation may hold, with `size` weights in each sample."""
+    return max(min(pairs, MAX_WEIGHTS // (2 * size), MAX_POPULATION // 2), 1)
+
+
 def first_weights(rng: np.random.Generator, encoding: Mlp | Vector, size: int) -> Floats:
     """Where a search starts, as (size). A network has outputs of zero, and random hidden units."""
     if isinstance(encoding, Vector):
@@ -157,6 +162,10 @@ class Centre(NamedTuple):
             return None
         weights = before.genotypes.genomes.weights
         return cls(weights, int(before.genotypes.ids[0]), int(before.blueprints.ids[0]))
+
+    def copies(self, count: int) -> Blueprints:
+        """Its blueprint, `count` times over."""
+        return Blueprints(np.full(count, self.blueprint), np.full((count, 1), self.genotype))
 
 
 class Samples(NamedTuple):
@@ -205,7 +214,7 @@ def move_centre(
     genotypes = centre.genotype, int(samples.genotypes.ids[best])
     blueprints = centre.blueprint, int(samples.blueprints.ids[best])
     moved = Centre.born(generation, centre.weights + step, operator, genotypes, blueprints)
-    kept = Blueprints(np.array([moved.blueprint]), np.array([[moved.genotype]]))
+    kept = moved.copies(1)
     # On a noisy task, it is validation that tries the centre.
     fitness = np.array([-np.inf]) if generation.validates else generation.evaluate(kept)
     return Selection(

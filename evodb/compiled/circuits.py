@@ -49,7 +49,7 @@ def activate(circuits: Circuits, circuit: int, slots: Floats) -> None:
             elif operation == RELU:
                 value = choose(value > 0.0, value, 0.0)
             elif operation == ABS:
-                value = choose(value < 0.0, -value, value)
+                value = choose(value < 0.0, 0.0 - value, value)
             elif operation == CLIP:
                 value = 0.5 + 0.5 * min(max(value, -1.0), 1.0)
             elif operation == POSITIVE:

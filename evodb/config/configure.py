@@ -238,7 +238,8 @@ def _recorded(task: Task) -> dict[str, Any]:
 
 
 def _plain(settings: Settings) -> dict[str, Any]:
-    return cast(dict[str, Any], msgspec.json.decode(msgspec.json.encode(settings)))
+    values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
+    return {key: each for key, each in values.items() if each or key not in settings.later_settings}
 
 
 def _preset(algo: str, algo_class: type[Algorithm], preset: str | None) -> Mapping[str, Any]:

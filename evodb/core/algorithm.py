@@ -132,6 +132,13 @@ class Algorithm(Settings, frozen=True, kw_only=True):
         """
         return ()
 
+    def shortens_episodes(self) -> bool:
+        """Whether `evaluate` may play short episodes early in a run on a noisy task.
+
+        Fitness then compares only within a generation.
+        """
+        return False
+
     def prepare(self) -> None:
         """Import whatever slow libraries `step` needs. It is called before a run's clock starts."""
 

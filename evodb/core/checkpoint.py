@@ -29,6 +29,7 @@ class Checkpoint:
     rescore: a fork has just changed the task, so the survivors must be tried again.
     inputs: None if the task normalises none.
     episodes: what the choice of the number of episodes has measured.
+    horizon: the length of short episodes, and the steps that have led to it.
     steps, seconds: what the run has spent, with the rows in `logged`.
     metric_names: of all the metrics that the run has.
     """
@@ -44,6 +45,7 @@ class Checkpoint:
     rescore: bool = False
     inputs: InputStatistics | None = None
     episodes: tuple[float, ...] = ()
+    horizon: tuple[int, ...] = ()
     steps: int = 0
     seconds: float = 0.0
     metric_names: frozenset[str] = frozenset()

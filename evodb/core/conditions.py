@@ -8,6 +8,14 @@ from evodb.core.arrays import Floats, Ints
 from evodb.core.seeds import draw_seed
 
 EPISODES_KEY = "evodb.episodes"  # in a close's memory
+HORIZON_KEY = "evodb.horizon"
+_FIRST_SHARE = 6  # the first of short episodes last a sixth of the horizon
+_SHORTEST = 100  # steps
+
+
+def first_horizon(full: int) -> int:
+    """The step at which the first of a run's short episodes are cut, if whole ones last `full`."""
+    return min(max(-(-full // _FIRST_SHARE), _SHORTEST), full)
 
 
 class Conditions(NamedTuple):

@@ -81,6 +81,11 @@ class Problem(Struct, frozen=True, kw_only=True):
         """How many outputs a network has."""
         return sum(action.outputs for action in self.actions)
 
+    @property
+    def is_noisy_control(self) -> bool:
+        """Whether it is noisy and shows its whole state through standardised inputs."""
+        return self.noisy and bool(self.normalised) and not self.needs_memory
+
     def check(self) -> None:
         """Raise ValueError unless it describes either a network or a vector."""
         if self.parameters:

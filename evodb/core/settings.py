@@ -1,8 +1,8 @@
 """The base of algorithms and tasks, whose fields are what `--set` changes."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from evodb.errors import BadInput
 
@@ -11,6 +11,10 @@ MAX_HIDDEN = 256
 MAX_WEIGHTS = 20_000_000
 MAX_INTEGER = 1_000_000_000
 """The bound of each of evodb's integer settings that declares none."""
+
+ShortEpisodes: TypeAlias = Annotated[
+    bool, Meta(description="On a noisy task, start with short episodes that grow with the run.")
+]
 
 
 class Settings(Struct, frozen=True, kw_only=True, dict=True):
@@ -21,6 +25,12 @@ class Settings(Struct, frozen=True, kw_only=True, dict=True):
 
     version: ClassVar[int] = 1
     """Raise it when the same settings start to give other results. Older runs then won't resume."""
+
+    later_settings: ClassVar[tuple[str, ...]] = ()
+    """Those added since a release. They are off by default, and are recorded only when on.
+
+    So a new run stays in one group with the older runs that it repeats.
+    """
 
     portable: ClassVar[bool] = True
     """False for an algorithm whose early generations magnify rounding, as CMA-ES's do.

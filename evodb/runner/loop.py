@@ -1,6 +1,7 @@
 """Running generations from a checkpoint. It knows no database: rows go to a sink."""
 
 import math
+import sys
 from copy import deepcopy
 from dataclasses import astuple, replace
 from functools import partial
@@ -12,13 +13,13 @@ from numpy.typing import ArrayLike
 from evodb.config.configure import build_algorithm, build_task
 from evodb.core.arrays import Floats, Ints, ranking
 from evodb.core.checkpoint import Checkpoint, Expressed
-from evodb.core.conditions import EPISODES_KEY, Conditions
+from evodb.core.conditions import EPISODES_KEY, HORIZON_KEY, Conditions, first_horizon
 from evodb.core.networks import Networks
 from evodb.core.normalisation import OBSERVED_TRIALS
 from evodb.core.population import Blueprints, Closing, Population, Selection
 from evodb.core.task import Results, Task
 from evodb.core.validation import MEMORY_KEY
-from evodb.runner.episodes import EpisodeCount
+from evodb.runner.episodes import FEWEST_SHORT_EPISODES, EpisodeCount, ShortHorizon
 from evodb.runner.generation import LiveGeneration, fitness_of
 from evodb.runner.journal import COMMIT_SECONDS
 from evodb.runner.trials import Halt, Sink, Trials
@@ -80,6 +81,11 @@ class _Loop:
         self._candidates = dict(checkpoint.candidates)
         self._inputs = deepcopy(checkpoint.inputs)
         self._episodes = EpisodeCount(*checkpoint.episodes) if task.chooses_episodes() else None
+        self._short = None
+        # Without validation, only a whole episode could make a champion or a solution.
+        if self._algorithm.shortens_episodes() and task.can_shorten() and self._config.validates:
+            first = first_horizon(self._problem.horizon)
+            self._short = ShortHorizon(*checkpoint.horizon or [first])
         self._validation = None
         if self._config.validates and not steps_only:
             share = self._config.task_settings["validation_share"]
@@ -134,7 +140,7 @@ class _Loop:
         self, blueprints: Blueprints, networks: Networks, asked: Conditions | None
     ) -> list[Results]:
         conditions = asked or _PLAIN
-        if self._episodes or self._inputs:
+        if self._episodes or self._inputs or self._short:
             conditions = self._conditions(asked)
         parts = []
         for tried in self._trials.evaluate(blueprints, networks, conditions):
@@ -148,11 +154,20 @@ class _Loop:
         """Those that `play` asks for, else the usual ones, and which trials are observed."""
         number = self._trials.journal.generation
         episodes = self._episodes.of(number) if self._episodes else 1
-        conditions = asked or Conditions(episodes=episodes)
+        horizon = self._cut_at()
+        if horizon:
+            episodes = max(episodes, FEWEST_SHORT_EPISODES)
+        conditions = asked or Conditions(episodes=episodes, horizon=horizon)
         observed = OBSERVED_TRIALS - (self._trials.spent - self._first)
         if observed > 0 and self._inputs and self._inputs.last_observed(number) == number:
             return conditions._replace(observed=observed)
         return conditions
+
+    def _cut_at(self) -> int:
+        """The step at which this generation's episodes are cut short, or 0 if they are whole."""
+        if self._short and self._short.horizon < self._problem.horizon:
+            return self._short.horizon
+        return 0
 
     def _ranked(self) -> Ints:
         """The places of this generation's valid trials, fittest first. The earliest wins a tie."""
@@ -180,6 +195,8 @@ class _Loop:
             return [(given[row : row + 1], math.inf) for row in range(len(given))]
         ranked = self._ranked().tolist()
         trials = (self._trial_at(ranked[n]) for n in nominee_ranks(generation.number, len(ranked)))
+        if self._cut_at():  # their fitness can't be held against the champion's
+            return [(blueprint, sys.float_info.max) for blueprint, _ in trials]
         return [(blueprint, float(results.fitness[0])) for blueprint, results in trials]
 
     def _validate(
@@ -233,6 +250,11 @@ class _Loop:
             if self._returns:
                 self._episodes.measure(np.concatenate(self._returns))
             own[EPISODES_KEY] = astuple(self._episodes)
+        if self._short:
+            tried = [results for _, results in self._tried]
+            steps = sum(int(results.steps.sum()) for results in tried)
+            self._short.measure(fitness_of(tried), steps, self._problem.horizon)
+            own[HORIZON_KEY] = astuple(self._short)
         return own
 
     def _restart_is_due(self, generation: int) -> bool:

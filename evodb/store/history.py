@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evodb.core.arrays import ID, Array, Ints
 from evodb.core.checkpoint import Checkpoint, Expressed
-from evodb.core.conditions import EPISODES_KEY
+from evodb.core.conditions import EPISODES_KEY, HORIZON_KEY
 from evodb.core.config import Config
 from evodb.core.events import Forked
 from evodb.core.genomes import GENE_FIELDS, Genomes
@@ -152,6 +152,8 @@ def checkpoint_before(log: RunLog, generation: int) -> Checkpoint:
     own = checkpoint.population.take_runner_memory()
     if EPISODES_KEY in own:
         checkpoint.episodes = tuple(own[EPISODES_KEY].tolist())
+    if HORIZON_KEY in own and not checkpoint.rescore:
+        checkpoint.horizon = tuple(own[HORIZON_KEY].tolist())
     if MEMORY_KEY in own and not checkpoint.rescore:
         checkpoint.validation = ValidationState.from_array(own[MEMORY_KEY])
         for each in checkpoint.validation.candidates:

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import evodb
+from evodb.config.registry import algorithm_class
 from evodb.store.schema import REVISION
 
 DATA = Path(__file__).parents[1] / "data"
@@ -76,6 +77,11 @@ def observe_recorded(db):
     }
 
 
+def is_executable(run):
+    """Whether evodb drove the run, with the version of its algorithm that it still has."""
+    return not run.external and run.algo_version == algorithm_class(run.algo).version
+
+
 def observe(db):
     """What must stay true of the database. This extends its runs."""
     runs = evodb.runs(db=db)
@@ -86,7 +92,7 @@ def observe(db):
         "resumed": [
             evodb.resume(run.run, budget=run.budget + FURTHER, keep_going=True, db=db).digest
             for run in runs
-            if not run.external
+            if is_executable(run)
         ],
         **({"recorded": observe_recorded(db)} if has_recorded else {}),
     }

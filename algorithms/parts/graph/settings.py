@@ -1,7 +1,7 @@
 """The settings of the methods that evolve graphs, and their published values."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -9,7 +9,7 @@ from evodb.core.algorithm import Algorithm
 from evodb.core.dense import Activation
 from evodb.core.graph import FIRST_HIDDEN, FIRST_OUTPUT, NODE_MASK, Graph
 from evodb.core.problem import Problem
-from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, check_weights
+from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, ShortEpisodes, check_weights
 from evodb.errors import BadInput
 
 MAX_MEMBERS = 64
@@ -61,6 +61,23 @@ BaseMethod = Annotated[
     Meta(description="How each population evolves. Only alf uses behaviour, growth, weighting."),
 ]
 
+FOR_NOISY_CONTROL: Mapping[str, Any] = {
+    "short_episodes": True,
+    "weight_scale": 0.25,
+    "power": 0.45,
+    "mutate_weights": 0.93,
+    "crossover": 0.95,
+    "blend": 1.0,
+    "blend_reach": 0.33,
+    "add_node": 0.012,
+    "toggle_link": 0.01,
+    "population": 56,
+    "species": 1,
+    "survival": 0.16,
+    "patience": 0,
+}
+"""Tuned for neat and bagging. Small steps suit standardised inputs, and blends average out luck."""
+
 NEAT_PAPER: Mapping[str, Any] = {
     # Section 4.1.
     "population": 150,
@@ -89,6 +106,7 @@ NEAT_PAPER: Mapping[str, Any] = {
     "species": 0,
     "sharing": "fitness",
     "patience": 0,
+    "short_episodes": False,
     # Own choices.
     "weight_scale": 0.6,
     "weight_limit": 8.0,
@@ -109,6 +127,8 @@ ENSEMBLE_PAPER_SLOTS: Mapping[str, Any] = {
 
 class NeatSettings(Algorithm, frozen=True, kw_only=True):
     """The settings that NEAT shares with the methods built on it, and the networks they imply."""
+
+    later_settings: ClassVar[tuple[str, ...]] = ("short_episodes",)
 
     # The networks.
     activation: Annotated[Activation, Meta(description="What every node computes.")] = "tanh"
@@ -190,11 +210,16 @@ class NeatSettings(Algorithm, frozen=True, kw_only=True):
             ge=0, description="Start afresh after this many generations with no new best; 0 never."
         ),
     ] = 20
+    short_episodes: ShortEpisodes = False
 
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Recurrent links are allowed where the task needs memory."""
         return {"recurrent": problem.needs_memory}
+
+    def shortens_episodes(self) -> bool:
+        """The setting."""
+        return self.short_episodes
 
     def check(self, problem: Problem, budget: int) -> None:
         """Raise `BadInput` if the nodes can't be numbered, or a generation would need gigabytes."""

@@ -9,6 +9,8 @@ import evodb
 from evodb.algorithms.parts.matrix_adaptation import Distribution, recombination_shares
 from evodb.algorithms.parts.strategy import ranks_of
 
+SIGMA = {"algo.sigma": 0.15}
+
 
 def column(query):
     return [row[0] for row in evodb.sql(query).fetchall()]
@@ -50,12 +52,51 @@ class Valley(Target):
 
 
 class Long(Target):
-    max_episode_steps = 200
+    max_episode_steps = 400
 
 
 class PaidLate(Long):
     def reward(self, action):
-        return super().reward(action) if self.time > 150 else 0.0
+        return super().reward(action) if self.time > 350 else 0.0
+
+
+class Saturated(Target):
+    """Only the limits of the action pay."""
+
+    def reward(self, action):
+        return action * np.sign(self.x[0])
+
+
+class Gentle(Target):
+    def wanted(self, x):
+        return 0.0
+
+
+class Balance(Target):
+    """Pays 1 a step, and ends when the action is far from the wanted one."""
+
+    max_episode_steps = 60
+
+    def step(self, action):
+        miss = abs(action[0] - self.wanted(self.x[0]))
+        pay = self.pay(action[0])
+        return self.draw(), pay, bool(miss > 0.55), False, {}
+
+    def pay(self, action):
+        return 1.0
+
+
+class Runner(Balance):
+    """Standing still is safe. Speed builds up and pays more, but it soon ends in a fall."""
+
+    def reset(self, *, seed=None, options=None):
+        self.speed = 0.0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        pay = 1.0 + self.speed
+        self.speed = max(self.speed + abs(action[0]) - 0.2, 0.0)
+        return self.draw(), pay, bool(self.speed > 1.5), False, {}
 
 
 def test_it_grows_a_network_when_no_linear_policy_will_do(db):
@@ -67,18 +108,48 @@ def test_it_grows_a_network_when_no_linear_policy_will_do(db):
 
 
 def test_episodes_start_short_and_the_champion_is_judged_on_whole_ones(db):
-    evodb.run("auto", Long, seed=1, max_steps=6_000, settings={"task.unseen_episodes": 0})
-    assert column("select distinct steps from trials where not test") == [50]
-    assert set(column("select steps / len(episodes) from trials where test")) == {200}
+    evodb.run("auto", Long, seed=1, max_steps=12_000, settings={"task.unseen_episodes": 0})
+    assert column("select distinct steps from trials where not test order by 1") == [1, 100]
+    assert set(column("select steps / len(episodes) from trials where test")) == {400}
 
 
 def test_episodes_grow_until_they_reach_the_reward(db):
     run = evodb.run(
-        "auto", PaidLate, seed=1, max_steps=25_000, settings={"task.unseen_episodes": 5}
+        "auto", PaidLate, seed=1, max_steps=60_000, settings={"task.unseen_episodes": 5, **SIGMA}
     )
     lengths = column("select steps from trials where not test order by trial")
-    assert list(dict.fromkeys(lengths)) == [50, 100, 200]
+    assert list(dict.fromkeys(lengths)) == [1, 100, 200, 400]
     assert np.mean(run.unseen["episodes"]) > -2  # doing nothing loses 50 / 12
+
+
+@pytest.mark.parametrize(("task", "sigma"), [(Gentle, 0.15), (Saturated, 4.0)])
+def test_the_first_generation_finds_the_size_of_step_that_the_task_needs(db, task, sigma):
+    evodb.run("auto", task, seed=1, budget=120)
+    assert column("select value from metrics where name = 'sigma' and generation = 0") == [sigma]
+
+
+@pytest.mark.parametrize(("task", "subtracts"), [(Runner, True), (Balance, False), (Gentle, False)])
+def test_a_bonus_for_surviving_is_subtracted_only_where_something_pays_more(db, task, subtracts):
+    run = evodb.run("auto", task, seed=1, max_steps=5_000, settings={"task.episodes": 2, **SIGMA})
+    subtracted = column("select distinct value from metrics where name = 'subtracted_bonus'")
+    assert subtracted == ([1.0] if subtracts else [])
+    assert run.restarts == subtracts
+
+
+def test_a_run_that_subtracts_the_bonus_resumes_exactly(db):
+    whole = evodb.run("auto", Runner, seed=2, max_steps=12_000)
+    assert whole.restarts
+    parts = evodb.run("auto", Runner, seed=2, max_steps=1_003)
+    for steps in (3_000, 7_000, 12_000):
+        parts = evodb.resume(parts.run, max_steps=steps)
+    assert parts.digest == whole.digest
+
+
+def test_a_fork_can_change_the_size_of_step(db):
+    run = evodb.run("auto", Target, seed=1, budget=100, settings=SIGMA)
+    fork = evodb.fork(run.run, 1, settings={"algo.sigma": 0.01})
+    later = f"select value from metrics where run = {fork.run} and generation = 2"
+    assert column(later) == [0.01]
 
 
 @pytest.mark.parametrize(("task", "method"), [("snake", "gradient"), ("double-pole", "covariance")])
