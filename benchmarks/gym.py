@@ -47,7 +47,7 @@ def improving(seeds: range) -> None:
 
 def stepping(_: range) -> None:
     """A recorded run's steps a second, against the bare environment's."""
-    plain = {"task.vectorise": False, "task.episodes": 5, "task.unseen_episodes": 0}
+    plain = {"task.episodes": 5, "task.unseen_episodes": 0}
     # About a second each, so that the few milliseconds of opening a run don't decide it.
     budgets = {"CartPole-v1": 300, "Acrobot-v1": 20, "Pendulum-v1": 80, "FrozenLake-v1": 2000}
     for task, budget in budgets.items():
@@ -57,24 +57,6 @@ def stepping(_: range) -> None:
             speed, episodes, steps = _speed("sane", task, budget, plain)
             ratios.append(speed / _bare_speed(task, episodes, steps))
         report(f"{task}: steps/s over the bare environment's", median(ratios), at_least=0.85)
-
-
-def vector(_: range) -> None:
-    """CartPole's vector form against a neat-python loop, and whether it replays."""
-    _run("neat", "CartPole-v1", seed=0, budget=200)
-    peer = max(_neat_python_speed() for _ in range(REPEATS))
-    five = {"task.episodes": 5}  # as the peer plays
-    for algo in ("neat", "sane", "bagging"):
-        ours = max(_speed(algo, "CartPole-v1", 2_000, five)[0] for _ in range(REPEATS))
-        report(f"CartPole-v1, {algo}: steps/s over a neat-python loop's", ours / peer, at_least=10)
-    with scratch_db() as db:
-        run = evodb.run("neat", "gym:CartPole-v1", seed=0, budget=600, keep_going=True, db=db)
-        exact = [
-            evodb.replay(run.run, trial=n, db=db).identical for n in (None, *range(1, 601, 20))
-        ]
-    report(
-        "Share of replays that are exact, of the run and of single trials", fmean(exact), at_least=1
-    )
 
 
 def reporter(_: range) -> None:
@@ -128,25 +110,6 @@ def _bare_speed(task: str, episodes: int, steps: int) -> float:
     return steps / (CLOCK() - start)
 
 
-def _neat_python_speed() -> float:
-    config, env, steps = _neat_config(inputs=4), gymnasium.make("CartPole-v1"), 0
-
-    def evaluate(genomes, config):
-        nonlocal steps
-        for _, genome in genomes:
-            network, before = neat.nn.FeedForwardNetwork.create(genome, config), steps
-            for seed in range(5):
-                (seen, _), over = env.reset(seed=seed), False
-                while not over:
-                    seen, _, fell, cut, _ = env.step(int(network.activate(seen.tolist())[0] > 0.5))
-                    steps, over = steps + 1, fell or cut
-            genome.fitness = (steps - before) / 5
-
-    start = CLOCK()
-    neat.Population(config, seed=0).run(evaluate, 4)
-    return steps / (CLOCK() - start)
-
-
 def _neat_python_seconds(db: Path | None, generations: int = 150) -> float:
     start = CLOCK()
     population = neat.Population(_neat_config(inputs=2), seed=0)
@@ -163,7 +126,7 @@ def _neat_config(inputs: int) -> neat.Config:
     return config
 
 
-PARTS = {part.__name__: part for part in (stepping, vector, reporter, improving, solving)}
+PARTS = {part.__name__: part for part in (stepping, reporter, improving, solving)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

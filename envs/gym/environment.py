@@ -19,7 +19,7 @@ from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
 from evodb.core.spaces import TEST_OFFSET, UNSEEN_EPISODES, reset_seeds
 from evodb.core.task import Results, SolutionRule
-from evodb.envs.gym import checks, spaces, vector
+from evodb.envs.gym import checks, spaces
 from evodb.envs.gym.episodes import Episodes, Outcomes
 from evodb.envs.gym.instances import Instances, layers_of
 from evodb.envs.user.adapter import Adapter, keywords_of, mean_returns
@@ -79,7 +79,7 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
         ),
     ] = None
     vectorise: Annotated[
-        bool, Meta(description="Use the vector form, if evodb can. The results are the same.")
+        bool, Meta(description="Has no effect. Runs and programs of evodb 0.2 may set it.")
     ] = True
 
     @classmethod
@@ -191,8 +191,6 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
         horizon: int = 0,
         observed: int = 0,
     ) -> Iterator[Outcomes]:
-        if self._vector and sum(map(len, seeds)) >= vector.FEWEST_LANES:
-            return self._vector.run(networks, seeds, horizon, observed)
         return self._episodes.run(networks, seeds, horizon, observed)
 
     @property
@@ -206,13 +204,6 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
     @cached_property
     def _episodes(self) -> Episodes:
         return Episodes(self._instances, self.problem(), self.timeout)
-
-    @cached_property
-    def _vector(self) -> vector.VectorEpisodes | None:
-        allowed = self.vectorise and self._instances.self_contained
-        if allowed and vector.has_vector_form(self.source, self.kwargs):
-            return vector.VectorEpisodes(self.problem(), {**self.source.kwargs, **self.kwargs})
-        return None
 
     @cached_property
     def _facts(self) -> _Facts:

@@ -74,15 +74,6 @@ class Policies:
         step()
         return step
 
-    def step_many(self, networks: Ints, lanes: Ints, inputs: Floats, memory: Floats) -> Floats:
-        """One step of several episodes, from `inputs` (lanes, inputs) to (lanes, actions).
-
-        `lanes` holds indices into `networks` (episodes) and `memory` (episodes, slots).
-        """
-        decisions = np.empty((len(lanes), len(self.decisions)))
-        _step_many(self._layout, self._values, networks, lanes, inputs, memory, decisions)
-        return decisions
-
 
 def _starts_of(parts: Sequence[Array]) -> Ints:
     return offsets_of(np.array([len(part) for part in parts]))
@@ -116,21 +107,3 @@ def _step_one(layout: Ints, values: Floats, network: int) -> bool:
     layout, values = borrowed(layout), borrowed(values)
     slots, decisions = _part(layout, values, _SLOTS), _part(layout, values, _DECISIONS)
     return _step(layout, values, network, slots, decisions)
-
-
-@kernel
-def _step_many(
-    layout: Ints,
-    values: Floats,
-    networks: Ints,
-    lanes: Ints,
-    inputs: Floats,
-    memory: Floats,
-    decisions: Floats,
-) -> None:
-    layout, values, memory, decisions = borrowed((layout, values, memory, decisions))
-    for row, lane in enumerate(lanes):
-        slots = memory[lane]
-        for column in range(inputs.shape[1]):
-            slots[column] = inputs[row, column]
-        _step(layout, values, networks[lane], slots, decisions[row])

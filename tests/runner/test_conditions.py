@@ -5,11 +5,6 @@ import pytest
 
 import evodb
 from evodb.algorithms.random import Random
-from evodb.config.configure import build_task, configure
-from evodb.config.overrides import from_settings
-from evodb.core.conditions import Conditions
-from evodb.envs.gym import vector
-from evodb.envs.user.probes import trial_networks
 from evodb.errors import RunFailed
 from evodb.runner.episodes import MOST_EPISODES, EpisodeCount
 from tests.runner.sensors import Glider
@@ -99,23 +94,6 @@ def test_a_mistake_fails_the_step_with_its_cause(db, monkeypatch, act, words):
     monkeypatch.setattr(Random, "step", step)
     with pytest.raises(RunFailed, match=words):
         run("double-pole")
-
-
-@pytest.mark.parametrize("horizon", [0, 1, 2, 19])
-@pytest.mark.parametrize("lanes", [4096, 7])
-def test_cartpoles_vector_form_gives_the_plain_bits_under_any_conditions(
-    monkeypatch, horizon, lanes
-):
-    def results(vectorise):
-        overrides = from_settings({"task.vectorise": vectorise})
-        task = build_task(configure("sane", "gym:CartPole-v1", overrides=overrides))
-        conditions = Conditions((0, 0, 1, 2, 2, 5), episodes=3, horizon=horizon, observed=3)
-        parts = task.evaluate_under(trial_networks(task.problem(), 6), 9, conditions)
-        rows = (part.part(n, n + 1) for part in parts for n in range(len(part.fitness)))
-        return [[np.asarray(value).tolist() for value in row] for row in rows]
-
-    monkeypatch.setattr(vector, "_MOST_LANES", lanes)
-    assert results(True) == results(False)
 
 
 @pytest.mark.parametrize(("noise", "fewest", "most"), [(0.1, 1, 1), (2.5, 3, 6), (30, 10, 10)])

@@ -71,27 +71,6 @@ def test_cartpole_is_solved_on_unseen_episodes(db, algo):
     assert fmean(run.unseen["episodes"]) >= 475
 
 
-@pytest.mark.parametrize(
-    ("algo", "more"),
-    [
-        ("sane", {}),
-        ("sane", {"task.sutton_barto_reward": True}),
-        ("sane", {"task.needs_memory": True}),
-        ("sane", {"task.normalise_inputs": False, "task.episodes": 5}),
-        ("pgpe", {}),
-    ],
-)
-def test_the_vector_form_changes_no_bit(db, algo, more):
-    settings = {"task.max_episode_steps": 60, "task.unseen_episodes": 15, **more}
-    vector, plain = (
-        evodb.run(
-            algo, "gym:CartPole-v1", seed=2, budget=70, settings=settings | {"task.vectorise": on}
-        )
-        for on in (True, False)
-    )
-    assert (vector.digest, vector.unseen) == (plain.digest, plain.unseen)
-
-
 def test_a_recurrent_network_is_not_read_from_a_table(db):
     settings = {"task.needs_memory": True, "task.is_slippery": False, "algo.weight_range": 3}
     run = evodb.run(
