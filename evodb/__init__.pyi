@@ -1,3 +1,4 @@
+from . import maths as maths
 from .api.browsing import generations as generations
 from .api.browsing import runs as runs
 from .api.browsing import show as show
@@ -47,12 +48,14 @@ from .core.problem import Choice as Choice
 from .core.problem import Continuous as Continuous
 from .core.problem import Problem as Problem
 from .core.run import Run as Run
+from .core.scenes import Drawing as Drawing
 from .core.scored import Scored as Scored
 from .core.scored import parentage as parentage
 from .core.task import Results as Results
 from .core.task import SolutionRule as SolutionRule
 from .core.task import Task as Task
 from .core.vector import Vector as Vector
+from .envs.simulation.task import Simulation as Simulation
 from .errors import BadInput as BadInput
 from .errors import EvodbError as EvodbError
 from .errors import EvodbWarning as EvodbWarning
