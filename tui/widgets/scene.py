@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from rich.cells import cell_len
 
-from evodb.core.scenes import Cart, Readout, Scene, Tiles
+from evodb.core.scenes import Cart, Drawing, Readout, Scene, Tiles
 from evodb.tui import theme
 from evodb.tui.widgets import cells
 from evodb.tui.widgets.canvas import Canvas, CanvasWidget
@@ -21,7 +22,7 @@ _FULL_FORCE = 10.0  # newtons
 
 
 class SceneView(CanvasWidget):
-    """Shows a cart with its poles, a world of tiles, or plain observations and actions."""
+    """Shows a cart with its poles, a world of tiles, a drawing, or plain observations and actions."""
 
     scene: Scene | None = None
 
@@ -37,6 +38,8 @@ class SceneView(CanvasWidget):
                 _draw_cart(canvas, self.scene)
             case Tiles():
                 _draw_tiles(canvas, self.scene)
+            case Drawing():
+                _draw_shapes(canvas, self.scene)
             case Readout():
                 _draw_readout(canvas, self.scene)
             case None:
@@ -56,7 +59,7 @@ def readings(scene: Scene) -> dict[str, float]:
     if isinstance(scene, Cart):
         return {f"pole {n}°": math.degrees(angle) for n, angle in enumerate(scene.angles, 1)}
     if isinstance(scene, Readout) and scene.observation:
-        return {f"obs {n}": value for n, value in enumerate(scene.observation[:_TRACED_INPUTS])}
+        return dict(_named(scene.observation, scene.input_names, "obs")[:_TRACED_INPUTS])
     return {"score": scene.score}
 
 
@@ -90,6 +93,26 @@ def _draw_cart(canvas: Canvas, cart: Cart) -> None:
         canvas.write(column - push + 1, ground + 1, "◀" + shaft, theme.PINK)
 
 
+def _draw_shapes(canvas: Canvas, drawing: Drawing) -> None:
+    """As large as fits, with one scale for both axes. The first shape is on top."""
+    left, right, bottom, top = drawing.view
+    across, down = 2 * canvas.width - 1, 4 * canvas.height - 1  # in dots
+    scale = min(across / (right - left), down / (top - bottom))
+    turn = np.linspace(0, 2 * math.pi, 25)
+    shapes = [np.array(line, float).reshape(-1, 2).T for line in drawing.lines]
+    shapes += [
+        np.array([x + r * np.cos(turn), y + r * np.sin(turn)]) for x, y, r in drawing.circles
+    ]
+    for index, (xs, ys) in reversed(list(enumerate(shapes))):
+        x = across / 2 + (xs - (left + right) / 2) * scale
+        y = down / 2 - (ys - (bottom + top) / 2) * scale
+        canvas.lines(x[:-1], y[:-1], x[1:], y[1:], theme.series(index))
+
+
+def _named(values: tuple[float, ...], names: tuple[str, ...], word: str) -> list[tuple[str, float]]:
+    return [(names[n] if names else f"{word} {n}", value) for n, value in enumerate(values)]
+
+
 def _draw_tiles(canvas: Canvas, tiles: Tiles) -> None:
     """Square tiles, as large as fit. A world that is too large is cut around the player."""
     rows, columns = len(tiles.rows), max(map(len, tiles.rows), default=0)
@@ -120,12 +143,14 @@ def _offset(room: int, needed: int, focus: int) -> int:
 
 def _draw_readout(canvas: Canvas, readout: Readout) -> None:
     """Actions first, since a long observation runs off the view."""
-    values = [(f"action {n}", value) for n, value in enumerate(readout.action)]
-    values += [(f"observation {n}", value) for n, value in enumerate(readout.observation)]
+    values = _named(readout.action, readout.action_names, "action")
+    values += _named(readout.observation, readout.input_names, "observation")
     width = 44
     for index, (name, value) in enumerate(values[: canvas.height * (canvas.width // width + 1)]):
         column, row = index // canvas.height * width, index % canvas.height
-        canvas.write(column, row, name, theme.GREY)
+        canvas.write(
+            column, row, "".join(c if cell_len(c) == 1 else "?" for c in name[:15]), theme.GREY
+        )
         canvas.write(column + 16, row, f"{value:10.4g}")
         canvas.write(
             column + 29, row, cells.signed_bar(math.tanh(value)).plain, theme.signed(value)
