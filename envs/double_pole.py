@@ -8,14 +8,16 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from evodb.core.arrays import Ints
+from evodb.compiled.plans import plans_of
+from evodb.compiled.rollouts import Rollouts
+from evodb.compiled.threads import CompiledTask
+from evodb.core.arrays import Floats
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
-from evodb.core.task import Results, Task
+from evodb.core.task import Results
 from evodb.envs.poles import physics
-from evodb.envs.poles.cart import PUSH, PoleCart
-from evodb.envs.poles.rollouts import Rollouts
+from evodb.envs.poles.cart import PUSH, PoleCart, dynamics_of, steps_up
 
 CART = PoleCart(physics.euler, physics.whole_state, physics.CART_FRICTION, 1.5, math.radians(15))
 
@@ -35,10 +37,9 @@ STARTS = np.array(
     ]
 )
 _SCREEN = 2_000
-_STEPS_PER_BATCH = 4_000_000
 
 
-class DoublePole(Task, frozen=True, kw_only=True):
+class DoublePole(CompiledTask, frozen=True, kw_only=True):
     """Balance two poles on a cart from ten starts, seeing the whole state.
 
     Euler steps of 0.01 s with cart friction; the poles must stay within 15° and the cart within
@@ -64,10 +65,10 @@ class DoublePole(Task, frozen=True, kw_only=True):
 
     def evaluate(self, networks: Networks, seed: int) -> Iterator[Results]:
         """Each network's steps from the ten starts. The seed is not used."""
-        batch = max(_STEPS_PER_BATCH // (self._horizon * len(STARTS)), 1)
-        for start in range(0, networks.size, batch):
-            part = networks if networks.size <= batch else networks.part(start, start + batch)
-            yield from self._evaluate_batch(part)
+        for plan in plans_of(networks):
+            rollouts = Rollouts(dynamics_of(CART), plan, len(STARTS), keep_ends=True)
+            for rows in rollouts.run(STARTS, self._horizon):
+                yield from self._after_screen(rollouts, rows)
 
     def play(self, network: Networks, seed: int, episode: int) -> Iterator[Scene]:
         """The episode from start number `episode`."""
@@ -79,24 +80,26 @@ class DoublePole(Task, frozen=True, kw_only=True):
     def _horizon(self) -> int:
         return min(self.screen or self.steps, self.steps)
 
-    def _evaluate_batch(self, networks: Networks) -> Iterator[Results]:
-        rollouts = Rollouts(CART, networks, STARTS)
-        rollouts.run(self._horizon)
+    def _after_screen(self, rollouts: Rollouts, rows: slice) -> Iterator[Results]:
+        """These networks' results. Those that passed the screen play on, one at a time."""
+        steps = steps_up(rollouts, rows)
         reported = 0
         # Most batches have no episode that lasts, which is far quicker to see than each minimum.
-        longest = rollouts.steps.item(rollouts.steps.argmax())
-        if longest == self._horizon < self.steps:
-            for network in np.flatnonzero(rollouts.steps.min(axis=1) == longest).tolist():
-                rollouts.run(self.steps, range(network, network + 1), together=True)
-                yield self._results(rollouts.steps[reported : network + 1])
-                reported = network + 1
-        if reported < networks.size:
-            yield self._results(rollouts.steps[reported:])
+        if steps.item(steps.argmax()) == self._horizon < self.steps:
+            for place in np.flatnonzero(steps.min(axis=1) == self._horizon).tolist():
+                network, rest = rows.start + place, self.steps - self._horizon
+                ends = rollouts.ends[network].copy()
+                [row] = rollouts.run(ends, rest, only=network, together=True)
+                steps[place] += steps_up(rollouts, row)[0]
+                yield self._results(steps[reported : place + 1])
+                reported = place + 1
+        if reported < len(steps):
+            yield self._results(steps[reported:])
 
-    def _results(self, steps: Ints) -> Results:
+    def _results(self, steps: Floats) -> Results:
         total = np.add.reduce(steps, axis=1)
         solved = total == self.steps * len(STARTS)
-        return Results(total / len(STARTS), steps.astype(np.float64), total, solved)
+        return Results(total / len(STARTS), steps, total.astype(np.int64), solved)
 
 
 TASK = DoublePole

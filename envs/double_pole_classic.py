@@ -6,15 +6,16 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from evodb.compiled.threads import CompiledTask
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
-from evodb.core.task import Results, Task
+from evodb.core.task import Results
 from evodb.envs.poles.cart import PUSH
 from evodb.envs.poles.classic import BIAS, CART, INPUT_SCALE, START, balance
 
 
-class DoublePoleClassic(Task, frozen=True, kw_only=True):
+class DoublePoleClassic(CompiledTask, frozen=True, kw_only=True):
     """Balance two poles on a cart from one start, as most of the literature does.
 
     An action lasts two Runge-Kutta steps of 0.01 s, without cart friction. The long pole starts at
@@ -34,8 +35,10 @@ class DoublePoleClassic(Task, frozen=True, kw_only=True):
     def evaluate(self, networks: Networks, seed: int) -> Iterator[Results]:
         """Each network's steps from the one start. The seed is not used."""
         for steps, _ in balance(CART, networks, self.steps):
-            episodes = steps.astype(np.float64)[:, None]
-            yield Results(steps.astype(np.float64), episodes, steps, steps == self.steps)
+            total = steps[:, 0]
+            yield Results(
+                total.astype(np.float64), steps.astype(np.float64), total, total == self.steps
+            )
 
     def play(self, network: Networks, seed: int, episode: int) -> Iterator[Scene]:
         """The trial's one episode."""

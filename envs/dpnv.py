@@ -7,14 +7,14 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from evodb.compiled.threads import CompiledTask
 from evodb.core.arrays import Floats, Ints
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
-from evodb.core.task import Results, Task
+from evodb.core.task import Results
 from evodb.envs.poles import classic, physics
 from evodb.envs.poles.cart import PUSH
-from evodb.envs.poles.rollouts import Rollouts
 
 SHORT_TRIAL = 1_000
 STARTS_TO_PASS = 200
@@ -25,7 +25,7 @@ _REACH = (2.16, 1.35, 0.06283152, 0.15009752, 0.0, 0.0)
 TEST_STARTS = np.array(list(itertools.product(*[_FRACTIONS] * 4, [0.0], [0.0]))) * _REACH
 
 
-class Dpnv(Task, frozen=True, kw_only=True):
+class Dpnv(CompiledTask, frozen=True, kw_only=True):
     """Balance two poles seeing only positions, so that the network must infer the velocities.
 
     The cart is that of double-pole-classic. Over t <= 1,000 steps, fitness is 0.1 t / 1000,
@@ -58,12 +58,13 @@ class Dpnv(Task, frozen=True, kw_only=True):
 
     def evaluate(self, networks: Networks, seed: int) -> Iterator[Results]:
         """Each network's fitness from the one start. The seed is not used."""
-        for steps, deviation in classic.balance(CART, networks, self._horizon):
+        for episodes, deviations in classic.balance(CART, networks, self._horizon):
+            steps, deviation = episodes[:, 0], deviations[:, 0]
             fitness = (
                 _damping_fitness(steps, deviation) if self.damping else steps.astype(np.float64)
             )
             solved = (steps == self.steps) & (not self._has_test)
-            yield Results(fitness, steps.astype(np.float64)[:, None], steps, solved)
+            yield Results(fitness, episodes.astype(np.float64), steps, solved)
 
     def deserves_test(self, best: Results) -> bool:
         """Whether the network lasted its whole trial, if there is a test."""
@@ -74,13 +75,12 @@ class Dpnv(Task, frozen=True, kw_only=True):
         ordinary = next(self.evaluate(network, seed))
         steps = ordinary.steps
         if self.damping:
-            steps, _ = next(classic.balance(CART, network, self.steps))
+            [([steps], _)] = classic.balance(CART, network, self.steps)
         solved = steps == self.steps
         if solved[0] and self.generalise:
-            others = Rollouts(CART, network, TEST_STARTS)
-            others.run(SHORT_TRIAL)
-            solved &= np.count_nonzero(others.steps == SHORT_TRIAL) >= STARTS_TO_PASS
-            steps = np.concatenate([steps, others.steps[0]])
+            [([others], _)] = classic.balance(CART, network, SHORT_TRIAL, TEST_STARTS)
+            solved &= np.count_nonzero(others == SHORT_TRIAL) >= STARTS_TO_PASS
+            steps = np.concatenate([steps, others])
         return Results(ordinary.fitness, steps[None].astype(np.float64), steps.sum()[None], solved)
 
     def play(self, network: Networks, seed: int, episode: int) -> Iterator[Scene]:

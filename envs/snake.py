@@ -6,18 +6,19 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from evodb.compiled.threads import CompiledTask
 from evodb.core.arrays import Floats, Ints
 from evodb.core.networks import Networks
-from evodb.core.problem import Choice, Problem
+from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
 from evodb.core.seeds import derive
-from evodb.core.task import VALIDATION_SHARE, Results, SolutionRule, Task, ValidationShare
+from evodb.core.task import VALIDATION_SHARE, Results, SolutionRule, ValidationShare
 from evodb.envs.games.snake_rules import MOST_APPLES, SIZE, SNAKE, STARVATION, new_games
 
 UNSEEN_GAMES = 100
 
 
-class Snake(Task, frozen=True, kw_only=True):
+class Snake(CompiledTask, frozen=True, kw_only=True):
     """Eat apples on a 12×12 board without hitting a wall or yourself.
 
     The snake starts at length 3, moves left, straight or right, and starves after 144 moves without
@@ -36,14 +37,14 @@ class Snake(Task, frozen=True, kw_only=True):
         """Eight inputs and a choice of three moves."""
         return Problem(
             input_scale=(1.0,) * 3 + (SIZE - 1.0,) * 3 + (1.0,) * 2,
-            actions=(Choice(3),),
+            actions=SNAKE.actions,
             horizon=MOST_APPLES * STARVATION,
             noisy=True,
         )
 
     def evaluate(self, networks: Networks, seed: int) -> Iterator[Results]:
         """Each network's apples in the `games` games that the seed decides."""
-        return SNAKE.evaluate(None, _starts(seed, self.games, "apples"), networks, self.apples)
+        return SNAKE.evaluate(_starts(seed, self.games, "apples"), networks, self.apples)
 
     def solution_rule(self) -> SolutionRule:
         """A solution averages `apples` on fresh games."""
@@ -51,11 +52,11 @@ class Snake(Task, frozen=True, kw_only=True):
 
     def unseen(self, network: Networks) -> Mapping[str, Floats]:
         """The apples (100) in games that are the same for every run."""
-        return {"games": SNAKE.scores(None, _starts(0, UNSEEN_GAMES, "unseen apples"), network)}
+        return {"games": SNAKE.scores(_starts(0, UNSEEN_GAMES, "unseen apples"), network)}
 
     def play(self, network: Networks, seed: int, episode: int) -> Iterator[Scene]:
         """Game number `episode` of the trial with this seed."""
-        return SNAKE.play(None, _starts(seed, self.games, "apples")[episode], network)
+        return SNAKE.play(_starts(seed, self.games, "apples")[episode], network)
 
 
 @lru_cache(maxsize=2)

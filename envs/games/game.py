@@ -1,145 +1,78 @@
-"""Running a game. A network's episodes go side by side, one in each SIMD lane."""
+"""Running a game on the rollout engine."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from evodb.compiled.circuits import Controller, activate
-from evodb.compiled.jit import inline, kernel
-from evodb.compiled.lanes import LANES, as_lanes, borrowed, lane_rows
+from evodb.compiled.actions import decided
+from evodb.compiled.circuits import Controller
+from evodb.compiled.dynamics import Dynamics
+from evodb.compiled.plans import plans_of
+from evodb.compiled.rollouts import Rollouts
 from evodb.core.arrays import Floats, Ints
-from evodb.core.networks import Circuits, Networks
+from evodb.core.networks import Networks
+from evodb.core.problem import Action
 from evodb.core.scenes import Tiles
 from evodb.core.task import Results
 
-# Every game's state starts with these two. The runner counts the steps.
+# Every game's state starts with these two.
 SCORE, STEPS = range(2)
-
-# A call of the kernel returns after about this many links' worth of work, some 0.05 s.
-_WORK_PER_CALL = 50_000_000
-_WORK_PER_NODE, _WORK_PER_MOVE = 10, 40
-
-Workspace: TypeAlias = tuple[Ints, Floats, Floats]
-"""The states (LANES, state), the slots (slots, LANES), and one lane's outputs (outputs)."""
+_NO_HORIZON = 2**60  # the rules end every episode
 
 
-class Game(NamedTuple):
-    """The rules. An episode's state is a row of int64, and `world` is what no move changes.
+class Game:
+    """The rules of a game in one world. An episode's state is a row of `size` int64."""
 
-    observe(world, state, inputs) writes the observation into the head of `inputs`.
-    act(world, state, outputs) makes one move, and returns whether the episode goes on.
-    draw(world, state) gives the rows of the scene.
-    """
+    size: int
+    inputs: int
+    actions: tuple[Action, ...]
 
-    observe: Callable[[Any, Ints, Floats], None]
-    act: Callable[[Any, Ints, Floats], bool]
-    draw: Callable[[Any, Ints], tuple[str, ...]]
+    def observe(self, state: Ints) -> Any:
+        """The inputs."""
+        raise NotImplementedError
 
-    def evaluate(
-        self, world: Any, starts: Ints, networks: Networks, goal: float
-    ) -> Iterator[Results]:
-        """Fitness is the mean score from `starts` (starts, state). A solution's reaches `goal`."""
-        circuits = networks.circuits()
-        run = _game_kernel(self.observe, self.act)
-        scores = np.empty((circuits.size, len(starts)))
-        steps = np.zeros(circuits.size, np.int64)
-        states = np.empty((LANES, starts.shape[1]), np.int64)
-        workspace = (states, lane_rows(circuits.slots), np.empty(circuits.output_slots.shape[1]))
-        done = 0
-        while done < circuits.size:
-            rows = slice(done, run(circuits, world, starts, workspace, done, scores, steps))
-            fitness = scores[rows].sum(axis=1) / len(starts)
-            yield Results(fitness, scores[rows], steps[rows], fitness >= goal)
-            done = rows.stop
+    def act(self, state: Ints, action: Any) -> bool:
+        """Make a move, whose step is already counted. Returns whether the episode goes on."""
+        raise NotImplementedError
 
-    def scores(self, world: Any, starts: Ints, network: Networks) -> Floats:
+    def draw(self, state: Ints) -> tuple[str, ...]:
+        """The rows of the scene."""
+        raise NotImplementedError
+
+    def step(self, state: Ints, action: Any) -> tuple[Ints, int, bool]:
+        """Make a move in place. Returns the state, the score that it adds, and whether it ends."""
+        before = state[SCORE]
+        state[STEPS] += 1
+        going = self.act(state, action)
+        return state, state[SCORE] - before, not going
+
+    def evaluate(self, starts: Ints, networks: Networks, goal: float) -> Iterator[Results]:
+        """Fitness is the mean score from `starts` (starts, size). A solution's reaches `goal`."""
+        for plan in plans_of(networks):
+            rollouts = Rollouts(self._dynamics, plan, len(starts))
+            for rows in rollouts.run(starts.view(np.float64), _NO_HORIZON):
+                scores = rollouts.returns[rows] + starts[:, SCORE]
+                fitness = scores.sum(axis=1) / len(starts)
+                steps = rollouts.steps[rows].sum(axis=1).astype(np.int64)
+                yield Results(fitness, scores, steps, fitness >= goal)
+
+    def scores(self, starts: Ints, network: Networks) -> Floats:
         """One network's score (starts) from each of the starts."""
-        scores: Floats = next(self.evaluate(world, starts, network, np.inf)).episodes[0]
+        scores: Floats = next(self.evaluate(starts, network, np.inf)).episodes[0]
         return scores
 
-    def play(self, world: Any, start: Ints, network: Networks) -> Iterator[Tiles]:
-        """The board at `start` (state), and after each of the network's moves."""
-        controller = Controller(network)
-        state = start.copy()
-        inputs = np.zeros(network.circuits().inputs)
-        going = True
-        yield Tiles(self.draw(world, state), float(state[SCORE]))
-        while going:
-            self.observe(world, state, inputs)
-            state[STEPS] += 1
-            going = self.act(world, state, controller(inputs))
-            yield Tiles(self.draw(world, state), float(state[SCORE]))
+    def play(self, start: Ints, network: Networks) -> Iterator[Tiles]:
+        """The board at `start` (size), and after each of the network's moves."""
+        controller, state, over = Controller(network), start.copy(), False
+        yield Tiles(self.draw(state), float(state[SCORE]))
+        while not over:
+            action = decided(self.actions, controller(self.observe(state)))
+            _, _, over = self.step(state, action if len(action) > 1 else action[0])
+            yield Tiles(self.draw(state), float(state[SCORE]))
 
-
-@inline
-def _play_out(
-    observe: Callable[..., None],
-    act: Callable[..., bool],
-    world: Any,
-    circuits: Circuits,
-    network: int,
-    workspace: Workspace,
-    count: int,
-) -> None:
-    """Take the first `count` states of the workspace to their ends."""
-    states, rows, outputs = workspace
-    playing = (1 << count) - 1
-    while playing:
-        for lane in range(count):
-            if playing >> lane & 1:
-                observe(world, states[lane], rows[:, lane])
-        activate(circuits, network, as_lanes(rows))
-        for lane in range(count):
-            if playing >> lane & 1:
-                for output in range(len(outputs)):
-                    outputs[output] = rows[circuits.output_slots[network, output], lane]
-                states[lane, STEPS] += 1
-                if not act(world, states[lane], outputs):
-                    playing &= ~(1 << lane)
-
-
-@inline
-def _set_up(workspace: Workspace, starts: Ints, slots: int) -> None:
-    states, rows, _ = workspace
-    for lane, cell in np.ndindex(starts.shape):
-        states[lane, cell] = starts[lane, cell]
-    rows[:slots] = 0.0
-
-
-@cache
-def _game_kernel(observe: Callable[..., None], act: Callable[..., bool]) -> Callable[..., int]:
-    @kernel
-    def episodes(
-        circuits: Circuits,
-        world: Any,
-        starts: Ints,
-        workspace: Workspace,
-        network: int,
-        scores: Floats,
-        steps: Ints,
-    ) -> int:
-        """Score the networks from `network` on, for a while. Returns the first one left."""
-        circuits, world, workspace = borrowed((circuits, world, workspace))
-        states = workspace[0]
-        work = 0
-        while network < len(scores) and work < _WORK_PER_CALL:
-            first, stop = circuits.node_offsets[network], circuits.node_offsets[network + 1]
-            links = circuits.link_offsets[stop] - circuits.link_offsets[first]
-            for group in range(0, len(starts), LANES):
-                count = min(LANES, len(starts) - group)
-                longest = 0
-                _set_up(
-                    workspace, starts[group : group + count], circuits.inputs + 1 + stop - first
-                )
-                _play_out(observe, act, world, circuits, network, workspace, count)
-                for lane in range(count):
-                    scores[network, group + lane] = states[lane, SCORE]
-                    steps[network] += states[lane, STEPS]
-                    longest = max(longest, states[lane, STEPS])
-                work += longest * (links + _WORK_PER_NODE * (stop - first) + _WORK_PER_MOVE * count)
-            network += 1
-        return network
-
-    return episodes
+    @cached_property
+    def _dynamics(self) -> Dynamics:
+        state = np.zeros(self.size, np.int64)
+        return Dynamics(self.observe, self.step, [state], self.inputs, self.actions)

@@ -1,13 +1,14 @@
 """The rules of the platformer, in whole pixels and steps. x grows to the right and y downwards."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
-from evodb.compiled.jit import inline
 from evodb.core.arrays import Floats, Ints
+from evodb.core.problem import Button
 from evodb.envs.games.game import SCORE, STEPS, Game
 
 TILE = 16
@@ -37,12 +38,6 @@ class Level(NamedTuple):
     goal: int  # the x that finishes the level
 
 
-@cache
-def load_level(name: str) -> tuple[Level, Ints]:
-    """A level of this package, and the one start of its episodes."""
-    return parse_level(files(__package__).joinpath(f"level_{name}.txt").read_text("ascii"))
-
-
 def parse_level(text: str) -> tuple[Level, Ints]:
     """Tiles: "#" solid, "@" start, "*" goal, and hazards that swing right "-" or up "|"."""
     lines = text.splitlines()
@@ -68,7 +63,6 @@ def parse_level(text: str) -> tuple[Level, Ints]:
     return Level(solid.astype(np.uint8), swings, goal - _MARGIN * TILE), start
 
 
-@inline
 def _hazard_at(hazards: Ints, hazard: int, step: int) -> tuple[int, int]:
     phase = (step + hazards[hazard, 4]) % HAZARD_PERIOD
     swing = min(phase, HAZARD_PERIOD - phase)
@@ -76,14 +70,12 @@ def _hazard_at(hazards: Ints, hazard: int, step: int) -> tuple[int, int]:
     return x, hazards[hazard, 1] + swing * hazards[hazard, 3]
 
 
-@inline
 def _blocked(solid: Ints, x: int, y: int) -> bool:
     left, right = (x - HALF_BODY) // TILE, (x + HALF_BODY - 1) // TILE
     top, bottom = (y - HALF_BODY) // TILE, (y + HALF_BODY - 1) // TILE
     return bool(solid[top, left] | solid[top, right] | solid[bottom, left] | solid[bottom, right])
 
 
-@inline
 def _flush_with_tile(position: int, speed: int) -> int:
     """Where the body touches the tile that it would have entered at `position`."""
     if speed > 0:
@@ -91,29 +83,11 @@ def _flush_with_tile(position: int, speed: int) -> int:
     return ((position - HALF_BODY) // TILE + 1) * TILE + HALF_BODY
 
 
-@inline
-def observe(level: Level, state: Ints, inputs: Floats) -> None:
-    """The window row by row (1 solid, -1 hazard), both speeds, on the ground, and jump held."""
-    top, left = state[Y] // TILE - ABOVE, state[X] // TILE - BEHIND
-    for row in range(WINDOW_ROWS):
-        for column in range(WINDOW_COLUMNS):
-            inputs[row * WINDOW_COLUMNS + column] = level.solid[top + row, left + column]
-    for hazard in range(len(level.hazards)):
-        x, y = _hazard_at(level.hazards, hazard, state[STEPS])
-        row, column = y // TILE - top, x // TILE - left
-        if 0 <= column < WINDOW_COLUMNS and 0 <= row < WINDOW_ROWS:
-            inputs[row * WINDOW_COLUMNS + column] = -1.0
-    inputs[WINDOW], inputs[WINDOW + 1] = state[SPEED_X], state[SPEED_Y]
-    inputs[WINDOW + 2] = _blocked(level.solid, state[X], state[Y] + 1)
-    inputs[WINDOW + 3] = state[HELD]
-
-
-@inline
-def _accelerate(solid: Ints, state: Ints, outputs: Floats) -> None:
-    direction = int(outputs[RIGHT_BUTTON] > 0.5) - int(outputs[LEFT_BUTTON] > 0.5)
-    wanted = direction * (RUN if outputs[RUN_BUTTON] > 0.5 else WALK)
+def _accelerate(solid: Ints, state: Ints, pressed: Sequence[bool]) -> None:
+    direction = int(pressed[RIGHT_BUTTON]) - int(pressed[LEFT_BUTTON])
+    wanted = direction * (RUN if pressed[RUN_BUTTON] else WALK)
     state[SPEED_X] += min(max(wanted - state[SPEED_X], -ACCELERATION), ACCELERATION)
-    jump = outputs[JUMP_BUTTON] > 0.5
+    jump = pressed[JUMP_BUTTON]
     if jump and not state[HELD] and _blocked(solid, state[X], state[Y] + 1):
         state[SPEED_Y] = -JUMP
     else:
@@ -121,7 +95,6 @@ def _accelerate(solid: Ints, state: Ints, outputs: Floats) -> None:
     state[HELD] = jump
 
 
-@inline
 def _move(solid: Ints, state: Ints) -> None:
     for axis, speed in ((X, SPEED_X), (Y, SPEED_Y)):
         state[axis] += state[speed]
@@ -130,7 +103,6 @@ def _move(solid: Ints, state: Ints) -> None:
             state[speed] = 0
 
 
-@inline
 def _dead(level: Level, state: Ints) -> bool:
     for hazard in range(len(level.hazards)):
         x, y = _hazard_at(level.hazards, hazard, state[STEPS])
@@ -139,31 +111,60 @@ def _dead(level: Level, state: Ints) -> bool:
     return bool(state[Y] >= (len(level.solid) - _MARGIN) * TILE)
 
 
-@inline
-def act(level: Level, state: Ints, outputs: Floats) -> bool:
-    """Take one step with the buttons in `outputs` (4). Returns whether the episode goes on."""
-    _accelerate(level.solid, state, outputs)
-    _move(level.solid, state)
-    reached = min(state[X] - _MARGIN * TILE, level.goal)
-    if reached > state[SCORE]:
-        state[SCORE], state[ADVANCED_AT] = reached, state[STEPS]
-    in_time = state[STEPS] < min(TIME_LIMIT, state[ADVANCED_AT] + PATIENCE)
-    return bool(in_time and reached < level.goal and not _dead(level, state))
+class PlatformGame(Game):
+    """The platformer in one level. `starts` (1, size) has the one start of its episodes."""
+
+    size, inputs, actions = ADVANCED_AT + 1, WINDOW + 4, (Button(),) * 4
+
+    def __init__(self, text: str) -> None:
+        """See `parse_level` for the text."""
+        self.level, self.starts = parse_level(text)
+
+    def observe(self, state: Ints) -> Floats:
+        """The window row by row (1 solid, -1 hazard), both speeds, on the ground, and jump held."""
+        level, inputs = self.level, np.zeros(self.inputs)
+        top, left = state[Y] // TILE - ABOVE, state[X] // TILE - BEHIND
+        for row in range(WINDOW_ROWS):
+            for column in range(WINDOW_COLUMNS):
+                inputs[row * WINDOW_COLUMNS + column] = level.solid[top + row, left + column]
+        for hazard in range(len(level.hazards)):
+            x, y = _hazard_at(level.hazards, hazard, state[STEPS])
+            row, column = y // TILE - top, x // TILE - left
+            if 0 <= column < WINDOW_COLUMNS and 0 <= row < WINDOW_ROWS:
+                inputs[row * WINDOW_COLUMNS + column] = -1.0
+        inputs[WINDOW], inputs[WINDOW + 1] = state[SPEED_X], state[SPEED_Y]
+        inputs[WINDOW + 2] = _blocked(level.solid, state[X], state[Y] + 1)
+        inputs[WINDOW + 3] = state[HELD]
+        return inputs
+
+    def act(self, state: Ints, action: Sequence[bool]) -> bool:
+        """Take one step with these four buttons. Returns whether the episode goes on."""
+        level = self.level
+        _accelerate(level.solid, state, action)
+        _move(level.solid, state)
+        reached = min(state[X] - _MARGIN * TILE, level.goal)
+        if reached > state[SCORE]:
+            state[SCORE], state[ADVANCED_AT] = reached, state[STEPS]
+        in_time = state[STEPS] < min(TIME_LIMIT, state[ADVANCED_AT] + PATIENCE)
+        return bool(in_time and reached < level.goal and not _dead(level, state))
+
+    def draw(self, state: Ints) -> tuple[str, ...]:
+        """The part of the level around the player. Above or below it, the player is at the edge."""
+        level = self.level
+        tiles = np.where(level.solid, "#", " ")
+        goal_column = _MARGIN + level.goal // TILE
+        tiles[level.solid[:, goal_column] == 0, goal_column] = "*"
+        for hazard in range(len(level.hazards)):
+            x, y = _hazard_at(level.hazards, hazard, state[STEPS])
+            tiles[y // TILE, x // TILE] = "x"
+        tiles = tiles[_MARGIN:-_MARGIN]
+        row, column = state[Y] // TILE - _MARGIN, state[X] // TILE
+        tiles[min(max(row, 0), len(tiles) - 1), column] = "@"
+        left = max(min(column - _VIEW // 4, tiles.shape[1] - _MARGIN - _VIEW), _MARGIN)
+        return tuple(map("".join, tiles[:, left : left + _VIEW].tolist()))
 
 
-def draw(level: Level, state: Ints) -> tuple[str, ...]:
-    """The part of the level around the player. Above or below it, the player is at the edge."""
-    tiles = np.where(level.solid, "#", " ")
-    goal_column = _MARGIN + level.goal // TILE
-    tiles[level.solid[:, goal_column] == 0, goal_column] = "*"
-    for hazard in range(len(level.hazards)):
-        x, y = _hazard_at(level.hazards, hazard, state[STEPS])
-        tiles[y // TILE, x // TILE] = "x"
-    tiles = tiles[_MARGIN:-_MARGIN]
-    row, column = state[Y] // TILE - _MARGIN, state[X] // TILE
-    tiles[min(max(row, 0), len(tiles) - 1), column] = "@"
-    left = max(min(column - _VIEW // 4, tiles.shape[1] - _MARGIN - _VIEW), _MARGIN)
-    return tuple(map("".join, tiles[:, left : left + _VIEW].tolist()))
-
-
-PLATFORMER = Game(observe, act, draw)
+@cache
+def load_game(level: str) -> PlatformGame:
+    """The game in a level of this package."""
+    return PlatformGame(files(__package__).joinpath(f"level_{level}.txt").read_text("ascii"))

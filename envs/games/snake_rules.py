@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evodb.compiled.jit import inline
-from evodb.core.arrays import Floats, Ints
+from evodb.core.arrays import Ints
+from evodb.core.problem import Choice
 from evodb.envs.games.game import SCORE, STEPS, Game
 
 SIZE = 12
@@ -41,13 +41,11 @@ def new_games(seeds: Sequence[int]) -> Ints:
     return states
 
 
-@inline
 def _taken(state: Ints, cell: int) -> bool:
     taken: bool = state[BOARD + cell] > state[STEPS] - FIRST_LENGTH - state[SCORE]
     return taken
 
 
-@inline
 def _drop_apple(state: Ints) -> None:
     cell = 0
     while _taken(state, cell):
@@ -56,60 +54,60 @@ def _drop_apple(state: Ints) -> None:
     state[APPLE] = cell
 
 
-@inline
 def _turned(state: Ints, move: int) -> int:
     heading: int = (state[HEADING] + move - STRAIGHT) & 3
     return heading
 
 
-@inline
-def observe(_: None, state: Ints, inputs: Floats) -> None:
-    """Write the observation into `inputs` (8).
+class SnakeGame(Game):
+    """Snake on an empty board."""
 
-    For each move, 1 if its cell is taken; then the free cells that lie that way in a line; then
-    the signs of how far the apple is ahead and to the right.
-    """
-    for move in range(3):
-        stride = _STRIDES[_turned(state, move)]
-        free = 0
-        while not _taken(state, state[HEAD] + (free + 1) * stride):
-            free += 1
-        inputs[move], inputs[3 + move] = free == 0, free
-    east = np.sign(state[APPLE] % SIDE - state[HEAD] % SIDE)
-    south = np.sign(state[APPLE] // SIDE - state[HEAD] // SIDE)
-    ahead_east, ahead_south = _EAST[state[HEADING]], _SOUTH[state[HEADING]]
-    inputs[6] = east * ahead_east + south * ahead_south
-    inputs[7] = south * ahead_east - east * ahead_south
+    size, inputs, actions = BOARD + SIDE * SIDE, 8, (Choice(3),)
 
+    def observe(self, state: Ints) -> list[int]:
+        """The eight inputs.
 
-@inline
-def act(_: None, state: Ints, outputs: Floats) -> bool:
-    """Make the move with the largest of `outputs` (3). Returns whether the game goes on."""
-    move = STRAIGHT if outputs[STRAIGHT] > outputs[LEFT] else LEFT
-    move = RIGHT if outputs[RIGHT] > outputs[move] else move
-    state[HEADING] = _turned(state, move)
-    state[HEAD] += _STRIDES[state[HEADING]]
-    # The step is already counted, so the tail has left its cell.
-    if _taken(state, state[HEAD]):
-        return False
-    state[BOARD + state[HEAD]] = state[STEPS]
-    if state[HEAD] == state[APPLE]:
-        state[SCORE] += 1
-        state[FED_AT] = state[STEPS]
-        if state[SCORE] == MOST_APPLES:
+        For each move, 1 if its cell is taken; then the free cells that lie that way in a line; then
+        the signs of how far the apple is ahead and to the right.
+        """
+        inputs = [0] * self.inputs
+        for move in range(3):
+            stride = _STRIDES[_turned(state, move)]
+            free = 0
+            while not _taken(state, state[HEAD] + (free + 1) * stride):
+                free += 1
+            inputs[move], inputs[3 + move] = free == 0, free
+        east = np.sign(state[APPLE] % SIDE - state[HEAD] % SIDE)
+        south = np.sign(state[APPLE] // SIDE - state[HEAD] // SIDE)
+        ahead_east, ahead_south = _EAST[state[HEADING]], _SOUTH[state[HEADING]]
+        inputs[6] = east * ahead_east + south * ahead_south
+        inputs[7] = south * ahead_east - east * ahead_south
+        return inputs
+
+    def act(self, state: Ints, action: int) -> bool:
+        """Move LEFT, STRAIGHT or RIGHT. Returns whether the game goes on."""
+        state[HEADING] = _turned(state, action)
+        state[HEAD] += _STRIDES[state[HEADING]]
+        # The step is already counted, so the tail has left its cell.
+        if _taken(state, state[HEAD]):
             return False
-        _drop_apple(state)
-    fed: bool = state[STEPS] - state[FED_AT] < STARVATION
-    return fed
+        state[BOARD + state[HEAD]] = state[STEPS]
+        if state[HEAD] == state[APPLE]:
+            state[SCORE] += 1
+            state[FED_AT] = state[STEPS]
+            if state[SCORE] == MOST_APPLES:
+                return False
+            _drop_apple(state)
+        fed: bool = state[STEPS] - state[FED_AT] < STARVATION
+        return fed
+
+    def draw(self, state: Ints) -> tuple[str, ...]:
+        """The board's rows, in the symbols of `Tiles`."""
+        cells = np.where([_taken(state, cell) for cell in range(SIDE * SIDE)], "o", " ")
+        cells[state[BOARD:] == _WALL] = "#"
+        cells[state[APPLE]] = "*"
+        cells[state[HEAD]] = "@"
+        return tuple(map("".join, cells.reshape(SIDE, SIDE).tolist()))
 
 
-def draw(_: None, state: Ints) -> tuple[str, ...]:
-    """The board's rows, in the symbols of `Tiles`."""
-    cells = np.where([_taken(state, cell) for cell in range(SIDE * SIDE)], "o", " ")
-    cells[state[BOARD:] == _WALL] = "#"
-    cells[state[APPLE]] = "*"
-    cells[state[HEAD]] = "@"
-    return tuple(map("".join, cells.reshape(SIDE, SIDE).tolist()))
-
-
-SNAKE = Game(observe, act, draw)
+SNAKE = SnakeGame()

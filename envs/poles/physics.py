@@ -1,4 +1,4 @@
-"""Wieland's cart with two poles, written once for floats and for lanes.
+"""Wieland's cart with two poles.
 
 A state is (x, x', long angle, its rate, short angle, its rate), in metres, radians and seconds.
 """
@@ -6,10 +6,9 @@ A state is (x, x', long angle, its rate, short angle, its rate), in metres, radi
 from typing import TypeAlias
 
 from evodb.compiled.jit import inline
-from evodb.compiled.lanes import Real
 from evodb.compiled.maths import sin_cos
 
-State: TypeAlias = tuple[Real, Real, Real, Real, Real, Real]
+State: TypeAlias = tuple[float, float, float, float, float, float]
 
 GRAVITY = -9.8
 CART_MASS = 1.0
@@ -21,14 +20,13 @@ TIME_STEP = 0.01
 FORCE_SPAN = 20.0
 
 
-@inline
-def force_of(output: Real) -> Real:
+def force_of(output: float) -> float:
     """The force in newtons for a network's output in [0, 1]."""
     return FORCE_SPAN * (output - 0.5)
 
 
 @inline
-def _pole(angle: Real, rate: Real, mass: float, half_length: float) -> tuple[Real, ...]:
+def _pole(angle: float, rate: float, mass: float, half_length: float) -> tuple[float, ...]:
     """The pole's force on the cart, its effective mass, its cosine, and Wieland's h."""
     sin, cos = sin_cos(angle)
     h = (HINGE_FRICTION / (mass * half_length)) * rate + GRAVITY * sin
@@ -37,7 +35,7 @@ def _pole(angle: Real, rate: Real, mass: float, half_length: float) -> tuple[Rea
 
 
 @inline
-def _rates(state: State, force: Real, cart_friction: float) -> State:
+def _rates(state: State, force: float, cart_friction: float) -> State:
     _, speed, long_angle, long_rate, short_angle, short_rate = state
     long_force, long_mass, long_cos, long_h = _pole(
         long_angle, long_rate, LONG_MASS, LONG_HALF_LENGTH
@@ -47,7 +45,7 @@ def _rates(state: State, force: Real, cart_friction: float) -> State:
     )
     push = long_force + short_force
     if cart_friction:
-        push = push - cart_friction * ((speed > 0.0) - (speed < 0.0))
+        push = push - cart_friction * (1.0 if speed > 0.0 else -1.0 if speed < 0.0 else 0.0)
     acceleration = (force + push) / (CART_MASS + long_mass + short_mass)
     return (
         speed,
@@ -72,13 +70,13 @@ def _plus(a: State, factor: float, b: State) -> State:
 
 
 @inline
-def euler(state: State, force: Real, cart_friction: float) -> State:
+def euler(state: State, force: float, cart_friction: float) -> State:
     """One explicit Euler step."""
     return _plus(state, TIME_STEP, _rates(state, force, cart_friction))
 
 
 @inline
-def runge_kutta(state: State, force: Real, cart_friction: float) -> State:
+def runge_kutta(state: State, force: float, cart_friction: float) -> State:
     """Two fourth-order steps with the force held."""
     for _ in range(2):
         rates = total = _rates(state, force, cart_friction)
@@ -89,20 +87,16 @@ def runge_kutta(state: State, force: Real, cart_friction: float) -> State:
     return state
 
 
-@inline
-def standing(state: State, half_track: float, max_angle: float) -> Real:
-    """True, or 1.0 in a lane, while the cart is on the track and both poles are up."""
-    poles_up = (abs(state[2]) <= max_angle) * (abs(state[4]) <= max_angle)
-    return (abs(state[0]) <= half_track) * poles_up
+def standing(state: State, half_track: float, max_angle: float) -> bool:
+    """Whether the cart is on the track and both poles are up."""
+    return abs(state[0]) <= half_track and abs(state[2]) <= max_angle and abs(state[4]) <= max_angle
 
 
-@inline
-def whole_state(state: State) -> tuple[Real, ...]:
+def whole_state(state: State) -> tuple[float, ...]:
     """An observation of all six variables."""
     return state
 
 
-@inline
-def positions(state: State) -> tuple[Real, ...]:
+def positions(state: State) -> tuple[float, ...]:
     """An observation without velocities: x and the two angles."""
     return state[0], state[2], state[4]

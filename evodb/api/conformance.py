@@ -21,6 +21,8 @@ from evodb.core.networks import Networks, Vectors
 from evodb.core.problem import Problem
 from evodb.core.run import Run
 from evodb.core.task import Results, Task
+from evodb.envs.simulation.checks import difference_from_python
+from evodb.envs.simulation.task import Simulation
 from evodb.envs.user.probes import results_difference, trial_networks
 from evodb.errors import BadInput, Divergence, EvodbError, RunFailed
 from evodb.store import history
@@ -30,6 +32,7 @@ from evodb.store.log import RunLog
 _SEED = 1
 _NETWORKS = 6
 _GENERATIONS = 4
+_COMPARED_EPISODES, _COMPARED_STEPS = 10, 200
 _MOST_TRIALS = 50_000
 _RESUME_RULE = "a resumed run must equal an unbroken one, so keep all state in the Selection"
 
@@ -77,6 +80,7 @@ def check_task(task: TaskLike, *, settings: Mapping[str, Any] | None = None) -> 
     """Raise `NonConforming` unless a result depends on nothing but the network and the seed.
 
     It plays whole trials, and so finds more than the short check at the start of a run.
+    A `Simulation` must also take the same steps compiled as in plain Python.
     """
     config = configure("cne", task, overrides=from_settings(settings or {}))
     with _blaming(task):
@@ -91,6 +95,9 @@ def check_task(task: TaskLike, *, settings: Mapping[str, Any] | None = None) -> 
         _require(_difference(together, alone), "a network must score the same alone as in a batch")
         _require(_difference(together, fresh), "a new instance must score circuits the same")
         _require(build_task(config).verify(), "a trial must repeat")
+        if isinstance(built, Simulation):
+            difference = difference_from_python(built, _COMPARED_EPISODES, _COMPARED_STEPS)
+            _require(difference, "it must act the same compiled as in plain Python")
 
 
 def _require(fault: str | None, rule: str) -> None:

@@ -1,6 +1,7 @@
 """Decoding a network's outputs into actions. Exported controllers copy `decode`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from evodb.compiled.jit import inline
 from evodb.core.arrays import Floats, Ints
@@ -22,6 +23,14 @@ def action_codes(actions: Sequence[Action]) -> tuple[list[int], list[float]]:
             kinds.append(action.options if isinstance(action, Choice) else BUTTON)
             ranges += [0.0, 0.0]
     return kinds, ranges
+
+
+def decided(actions: Sequence[Action], outputs: Floats) -> tuple[float | int | bool, ...]:
+    """A float, an index or a bool for each action, from a network's outputs (outputs)."""
+    decisions: Any = [0.0] * len(actions)
+    arguments: Any = *action_codes(actions), range(len(outputs)), outputs.tolist()
+    decode(*arguments, decisions)  # type: ignore[call-arg]
+    return tuple(decisions)
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evodb.compiled.jit import inline, kernel
-from evodb.compiled.lanes import choose
+from evodb.compiled.lanes import Real, choose
 from evodb.compiled.maths import logistic, tanh
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError, shown
@@ -25,11 +25,24 @@ from evodb.core.networks import (
 
 
 @inline
+def activated(operation: int, total: Real) -> Real:
+    """What a node gives for the sum of its links, unless it is TANH or LOGISTIC."""
+    if operation == RELU:
+        return choose(total > 0.0, total, 0.0)
+    if operation == CLIP:
+        return 0.5 + 0.5 * min(max(total, -1.0), 1.0)
+    if operation == POSITIVE:
+        return choose(total > 0.0, 1.0, 0.0)
+    if operation == ZERO:
+        return choose(total == 0.0, 1.0, 0.0)
+    return total
+
+
+@inline
 def activate(circuits: Circuits, circuit: int, slots: Floats) -> None:
     """Compute one step of circuit number `circuit`, in place in `slots` (circuits.slots).
 
-    `slots` starts an episode as zeros, and its head holds the observation. The slots may also hold
-    lanes, so nothing here may branch on a value.
+    `slots` starts an episode as zeros, and its head holds the observation.
     """
     weights, sources = circuits.weights, circuits.sources
     slot = circuits.inputs
@@ -45,14 +58,8 @@ def activate(circuits: Circuits, circuit: int, slots: Floats) -> None:
                 value = tanh(value)
             elif operation == LOGISTIC:
                 value = logistic(value)
-            elif operation == RELU:
-                value = choose(value > 0.0, value, 0.0)
-            elif operation == CLIP:
-                value = 0.5 + 0.5 * min(max(value, -1.0), 1.0)
-            elif operation == POSITIVE:
-                value = choose(value > 0.0, 1.0, 0.0)
-            elif operation == ZERO:
-                value = choose(value == 0.0, 1.0, 0.0)
+            else:
+                value = activated(operation, value)
         elif operation == ARGMAX:
             largest = weights[first] * slots[sources[first]]
             for link in range(first + 1, stop):

@@ -23,6 +23,11 @@ def working_seconds() -> float:
     return time.thread_time() + _clock.offset
 
 
+def charge(seconds: float) -> None:
+    """Add the CPU time that another thread has spent for this one."""
+    _clock.offset += seconds
+
+
 def begin_uncharged() -> None:
     """Start a stretch of work that `end_uncharged` takes off the clock. Stretches may nest."""
     _clock.marks.append(working_seconds())

@@ -20,36 +20,60 @@ from evodb.compiled.clock import begin_uncharged, end_uncharged
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _compiled_modules: dict[str, dict[str, Any]] = {}
-_njit = partial(numba.njit, nogil=True, error_model="numpy")
+_njit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+def mark_compiled(module: dict[str, Any]) -> None:
+    """Make an edit to the module with these globals renew the cache of the kernels that use it."""
+    _compiled_modules[module["__name__"]] = module
 
 
 def inline(function: Function) -> Function:
     """Let kernels call this function. Called from Python, it stays plain Python."""
-    _compiled_modules[function.__module__] = function.__globals__
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    mark_compiled(function.__globals__)
+    return cast(
+        Function,
+        register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function),
+    )
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile on first call, and cache on disk. Always call it with the same argument types.
 
     numba's cache notices changes to the kernel's own file only, and the variants of one name race
     for their file names. So the name carries a hash of all that the machine code depends on.
     """
-    _compiled_modules[function.__module__] = function.__globals__
+    mark_compiled(function.__globals__)
     function.__qualname__ += "_" + _fingerprint(function)
     for root in cache_roots():
-        cached = _cached_under(root, function)
+        cached = _cached_under(root, function, options)
         if cached and is_private(Path(cached.stats.cache_path), Path(inspect.getfile(function))):
             return cast(Function, cached)
-    return cast(Function, _njit(function))
+    return cast(Function, _njit(function, **options))
 
 
-def _cached_under(root: str, function: Callable[..., Any]) -> Any:
+def kernel_in_place(function: Function) -> Function:
+    """A kernel that makes no array. It counts no references, so it compiles and runs faster."""
+    return kernel(function, _nrt=False)
+
+
+@cache
+def cache_folder() -> str | None:
+    """A private folder for compiled code, beside that of the kernels. None if there is none."""
+
+    def nothing() -> None:
+        """It is never compiled. numba only says where it would go."""
+
+    folder: str | None = cast(Any, kernel(nothing)).stats.cache_path
+    return folder
+
+
+def _cached_under(root: str, function: Callable[..., Any], options: dict[str, bool]) -> Any:
     """The kernel with its cache under `root`, or None if numba can write nowhere."""
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = root or usual
     try:
-        return _njit(function, cache=True)
+        return _njit(function, cache=True, **options)
     except RuntimeError:
         return None
     finally:

@@ -22,13 +22,17 @@ from numba.extending import (
     type_callable,
 )
 
-from evodb.compiled.jit import inline
-from evodb.core.arrays import Floats
+from evodb.compiled.jit import mark_compiled
+from evodb.core.arrays import Floats, Ints
 
 LANES = 16
+NO_FAULT = 1e18
+"""What a lane reports in place of the number of a fault."""
 Real: TypeAlias = Any
 """A float, or lanes of them."""
 Value = TypeVar("Value")
+
+mark_compiled(globals())
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _ZEROS, _ONES = ir.Constant(_VECTOR, [0.0] * LANES), ir.Constant(_VECTOR, [1.0] * LANES)
@@ -133,22 +137,31 @@ def _store(_: Any, rows: Any, row: Any, value: Any) -> Any:
     return types.none(rows, types.intp, _lanes), emit
 
 
-def _as_lanes(_: Any, rows: Any) -> Any:
-    kind = types.Array(_lanes, 1, "C", aligned=False)
-
+def _gather(_: Any, rows: Any, places: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats = context.make_array(rows)(context, builder, args[0])
-        view = context.make_array(kind)(context, builder)
-        size = context.get_constant(types.intp, 8 * LANES)
-        data = builder.bitcast(floats.data, _VECTOR.as_pointer())
-        count = builder.extract_value(floats.shape, 0)
-        context.populate_array(
-            view, data=data, shape=[count], strides=[size], itemsize=size, meminfo=floats.meminfo
+        floats, integers = (
+            context.make_array(kind)(context, builder, array).data
+            for kind, array in zip((rows, places), args, strict=False)
         )
-        context.nrt.incref(builder, kind, view._getvalue())
-        return view._getvalue()
+        first = builder.gep(integers, [builder.mul(args[2], args[2].type(LANES))])
+        gathered = _ZEROS
+        for lane in map(ir.IntType(32), range(LANES)):
+            place = builder.load(builder.gep(first, [lane]))
+            gathered = builder.insert_element(
+                gathered, builder.load(builder.gep(floats, [place])), lane
+            )
+        return gathered
 
-    return kind(rows), emit
+    return _lanes(rows, places, types.intp), emit
+
+
+def _call_at(_: Any, address: Any, rows: Any, others: Any, busy: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        arrays = [context.make_array(rows)(context, builder, each).data for each in args[1:3]]
+        kind = ir.FunctionType(args[3].type, [each.type for each in (*arrays, args[3])])
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), [*arrays, args[3]])
+
+    return types.int64(types.int64, rows, others, types.int64), emit
 
 
 def _borrowed(_: Any, value: Any) -> Any:
@@ -165,14 +178,6 @@ def _borrowed(_: Any, value: Any) -> Any:
     return value(value), lambda context, builder, _, args: strip(context, builder, value, args[0])
 
 
-def _zero_bits(_: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("==", args[0], _ZEROS), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(_lanes), emit
-
-
 def _lowest_lane(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(
         args[0], ir.IntType(1)(0)
@@ -183,22 +188,21 @@ load: Callable[[Floats, int], Real] = intrinsic(_load)
 """The lanes in one row of an array from `lane_rows`."""
 store: Callable[[Floats, int, Real], None] = intrinsic(_store)
 """Write lanes into one row of an array from `lane_rows`."""
-as_lanes: Callable[[Floats], Real] = intrinsic(_as_lanes)
-"""A view of an array from `lane_rows` whose elements are lanes, for code written for floats."""
+gather: Callable[[Floats, Ints, int], Real] = intrinsic(_gather)
+"""The floats of some rows, counted end to end, at the places that one row of integers holds."""
+call_at: Callable[[int, Floats, Floats, int], int] = intrinsic(_call_at)
+"""Call the machine code at an address with two arrays of rows and an integer."""
 borrowed: Callable[[Value], Value] = intrinsic(_borrowed)
 """An array, or a tuple with arrays, without the reference counts that slow an inner loop.
 
 Only for a kernel's own arguments, which its caller keeps alive.
 """
-zero_bits: Callable[[Real], int] = intrinsic(_zero_bits)
-"""A mask with a bit for each lane that holds 0."""
 lowest_lane: Callable[[int], int] = intrinsic(_lowest_lane)
 """The position of a mask's lowest set bit."""
 
 
-@inline
 def lane_rows(count: int) -> Floats:
     """Zeros of shape (count, LANES), starting on a cache line so that no load straddles two."""
     padded = np.zeros(count * LANES + 8)
-    start = (64 - np.int64(padded.ctypes.data) % 64) % 64 // 8
+    start = (64 - padded.ctypes.data % 64) % 64 // 8
     return padded[start : start + count * LANES].reshape(count, LANES)

@@ -6,6 +6,7 @@ points, from `pkg.mod:Name`, or from Gymnasium's registry as `gym:ID`.
 
 import importlib
 import pkgutil
+import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
@@ -99,7 +100,9 @@ def find(role: Role, name: str, folder: str = "") -> Found:
     if name in _built_in(role):
         module = importlib.import_module(f"{_PACKAGES[role].__name__}.{name.replace('-', '_')}")
         settings = getattr(module, _NOUNS[role].upper())
-        return Found(settings, settings, built_in_source(role))
+        return Found(
+            _simulation_from(settings, built_in=True) or settings, settings, built_in_source(role)
+        )
     source, module_name = _source(role, name, folder)
     found = _found.get((role, name))
     if found is None or found.source is not source:
@@ -149,10 +152,26 @@ def _settings_from(role: Role, source: Any, name: str) -> type[Settings]:
     if role == "task":
         from evodb.envs.user.adapt import task_from
 
-        return task_from(source, name)
+        return _simulation_from(source, built_in=False) or task_from(source, name)
     if not (isinstance(source, type) and issubclass(source, Algorithm)):
         raise BadInput(f"{name} is {source!r:.80}. An algorithm is a subclass of evodb.Algorithm.")
     return source
+
+
+def is_simulation(source: Any) -> bool:
+    """Whether it is a subclass of `Simulation`."""
+    # Importing that loads numba, and whoever has such a subclass has imported it.
+    module = sys.modules.get("evodb.envs.simulation.task")
+    return bool(module and isinstance(source, type) and issubclass(source, module.Simulation))
+
+
+def _simulation_from(source: Any, *, built_in: bool) -> type[Task] | None:
+    """The class that runs use for a subclass of `Simulation`, or None for anything else."""
+    if not is_simulation(source):
+        return None
+    from evodb.envs.simulation.configured import configured
+
+    return configured(source, built_in=built_in)
 
 
 def _name_of_object(role: Role, given: object, beside: Iterable[object]) -> str:

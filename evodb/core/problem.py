@@ -57,6 +57,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     normalised: the positions of the inputs that are standardised by their running statistics.
     parameters: where the search starts, if the task takes a vector of this length in place of a
         network. It then has no inputs or actions.
+    input_names, action_names: a name for each, or none, for replays and exported controllers.
     """
 
     input_scale: tuple[float, ...] = ()
@@ -70,6 +71,8 @@ class Problem(Struct, frozen=True, kw_only=True):
     action_space: Space | None = None
     normalised: tuple[int, ...] = ()
     parameters: tuple[float, ...] = ()
+    input_names: tuple[str, ...] = ()
+    action_names: tuple[str, ...] = ()
 
     @property
     def inputs(self) -> int:
@@ -88,3 +91,14 @@ class Problem(Struct, frozen=True, kw_only=True):
                 raise ValueError("a Problem needs finite parameters, and then no inputs or actions")
         elif not (self.inputs and self.outputs and all(0 < s < math.inf for s in self.input_scale)):
             raise ValueError("a Problem needs actions, and a positive, finite scale for each input")
+        named = {
+            "input": (self.input_names, self.inputs),
+            "action": (self.action_names, len(self.actions)),
+        }
+        for what, (names, count) in named.items():
+            if names and not (
+                len(set(names)) == len(names) == count and "".join(names).isprintable()
+            ):
+                raise ValueError(
+                    f"{what}_names needs {count} different, printable names, one for each {what}"
+                )

@@ -1,15 +1,16 @@
-"""A stand-in task that spreads a batch over worker processes, and gives the same results."""
+"""A stand-in task that spreads a batch over worker processes or threads, and gives the same results."""
 
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import msgspec
 
+from evodb.compiled import threads
 from evodb.compiled.clock import working_seconds
 from evodb.config import registry, user_code
 from evodb.config.configure import TaskMaker, build_task
@@ -28,6 +29,7 @@ from evodb.parallel.send_code import SentCode, task_in_worker
 
 _CHUNK_SECONDS = 0.1
 _WORTH_SENDING = 0.02  # seconds; a quicker batch is done before workers could share it
+_WORTH_THREADS = 0.0005  # and a quicker one still is done before a thread wakes
 _CHUNKS_AHEAD = 4  # for each worker, so that one slow trial doesn't idle the rest
 
 
@@ -89,7 +91,10 @@ def spread(config: Config, task: Task, workers: int) -> Iterator[Task]:
 
 
 class _Spread(Task, frozen=True, kw_only=True):
-    """Users' code is `isolated`: it always runs in a worker, where a crash can be recorded."""
+    """Users' code is `isolated`: it always runs in a worker, where a crash can be recorded.
+
+    A task that runs on the rollout engine can't crash, and is `threaded` in this process instead.
+    """
 
     task: Task
     config: Config
@@ -97,7 +102,8 @@ class _Spread(Task, frozen=True, kw_only=True):
     pace: _Pace = msgspec.field(default_factory=_Pace)
 
     def __post_init__(self) -> None:
-        self.code  # noqa: B018  (code that can't be sent is refused before any run is recorded)
+        if not self.threaded:
+            self.code  # noqa: B018  (code that can't be sent is refused before a run is recorded)
 
     @cached_property
     def code(self) -> SentCode:
@@ -105,7 +111,18 @@ class _Spread(Task, frozen=True, kw_only=True):
 
     @cached_property
     def isolated(self) -> bool:
-        return registry.is_outside_code("task", self.config.task)
+        return registry.is_outside_code("task", self.config.task) and not self.threaded
+
+    @cached_property
+    def threaded(self) -> bool:
+        # Any other subclass by a user may have Python of its own in `evaluate`.
+        built_in = registry.is_built_in("task", self.config.task)
+        is_simulation = registry.is_simulation(type(self.task))
+        return is_simulation or (built_in and isinstance(self.task, threads.CompiledTask))
+
+    @cached_property
+    def helpers(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.pool.size - 1, "evodb-lanes")  # they end with this object
 
     def verify(self) -> str | None:
         return cast(str | None, self._ask_once("verify"))
@@ -148,6 +165,9 @@ class _Spread(Task, frozen=True, kw_only=True):
     def evaluate_under(
         self, networks: Networks, seed: int, conditions: Conditions
     ) -> Iterator[Results]:
+        if self.threaded:
+            yield from self._in_threads(networks, seed, conditions)
+            return
         count = networks.size
         done = 0
         if not self.isolated and not self.pace.trials:
@@ -184,6 +204,19 @@ class _Spread(Task, frozen=True, kw_only=True):
             self.pace.add(len(results.fitness), working_seconds() - start)
             yield results
             start = working_seconds()
+
+    def _in_threads(
+        self, networks: Networks, seed: int, conditions: Conditions
+    ) -> Iterator[Results]:
+        shares = networks.size // max(self.pace.trials_in(_WORTH_THREADS), 1)
+        helpers = min(max(shares - 1, 0), self.pool.size - 1)
+        pending = self._here(networks, seed, conditions)
+        while True:
+            with threads.helped_by(self.helpers, helpers):
+                results = next(pending, None)
+            if results is None:
+                return
+            yield results
 
     def _there(
         self, networks: Networks, start: int, seed: int, conditions: Conditions

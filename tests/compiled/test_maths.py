@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from evodb.compiled.lanes import LANES, as_lanes, choose, lane_rows, load, store, zero_bits
+from evodb.compiled.lanes import LANES, choose, lane_rows, load, store
 from evodb.compiled.maths import logistic, sin_cos, tanh
 
 
@@ -41,13 +41,11 @@ compiled_functions_of = numba.njit(functions_of)
 
 
 @numba.njit
-def in_lanes(a, b):
-    rows = lane_rows(7)
+def in_lanes(rows, a, b):
     for lane in range(LANES):
         rows[0, lane], rows[1, lane] = a[lane], b[lane]
-    for row, value in enumerate(compiled_functions_of(load(rows, 0), as_lanes(rows)[1])):
+    for row, value in enumerate(compiled_functions_of(load(rows, 0), load(rows, 1))):
         store(rows, row, value)
-    return rows, zero_bits(load(rows, 4))
 
 
 numbers = st.lists(st.floats(-100, 100) | st.just(0.0), min_size=LANES, max_size=LANES)
@@ -55,7 +53,7 @@ numbers = st.lists(st.floats(-100, 100) | st.just(0.0), min_size=LANES, max_size
 
 @given(numbers, numbers)
 def test_lanes_give_the_same_bits_as_python(a, b):
-    rows, zeros = in_lanes(np.array(a), np.array(b))
+    rows = lane_rows(7)
+    in_lanes(rows, np.array(a), np.array(b))
     assert list(map(tuple, rows.T.tolist())) == list(map(functions_of, a, b))
-    assert zeros == sum(1 << lane for lane, value in enumerate(a) if value == 0)
     assert rows.ctypes.data % 64 == 0

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from evodb.core.networks import LOGISTIC
 from evodb.envs.games import platform_rules as rules
 from evodb.envs.games.game import SCORE, STEPS
-from evodb.envs.games.platform_rules import X, Y, load_level, parse_level
+from evodb.envs.games.platform_rules import PlatformGame, X, Y, load_game
 from evodb.envs.platformer import LEARNING_LEVEL, UNSEEN_LEVELS, Platformer
 from tests.envs.support import assert_same, circuits_of, evaluated, random_layers
 
@@ -18,35 +18,36 @@ INPUTS, HELD, ONE = 53, 52, 53
 
 
 def buttons(pressed):
-    return np.array([button in pressed for button in "<>jr"], float)
+    return [button in pressed for button in "<>jr"]
 
 
-def press(level, state, pressed):
+def press(game, state, pressed):
     state[STEPS] += 1
-    return rules.act(level, state, buttons(pressed))
+    return game.act(state, buttons(pressed))
 
 
 def states_of(text, moves):
     """The start, and the state after each move until the episode ends."""
-    level, (state,) = parse_level(text)
+    game = PlatformGame(text)
+    [state] = game.starts
     states = [state.copy()]
     for pressed in moves:
-        going = press(level, state, pressed)
+        going = press(game, state, pressed)
         states.append(state.copy())
         if not going:
             break
     return np.array(states)
 
 
-def search(level, start):
+def search(game, start):
     """Depth first, for moves that finish the level. Each is held for two steps."""
     waiting, seen = [(start, [])], set()
     while waiting:
         state, moves = waiting.pop()
         for pressed in ("", ">j", ">", ">jr", ">r"):
             after = state.copy()
-            going = press(level, after, pressed) and press(level, after, pressed)
-            if after[SCORE] == level.goal:
+            going = press(game, after, pressed) and press(game, after, pressed)
+            if after[SCORE] == game.level.goal:
                 return [*moves, pressed, pressed]
             key = (*(after[[X, Y, rules.SPEED_Y]] // 4), after[rules.HELD], after[STEPS] % 48 // 12)
             if going and key not in seen:
@@ -65,11 +66,11 @@ HOPPER = pressing([{ONE: -1.0}, {ONE: 1.0}, {ONE: 1.0, HELD: -2.0}, {ONE: 1.0}])
 
 @pytest.mark.parametrize("name", LEVELS)
 def test_each_level_can_be_finished(name):
-    level, starts = load_level(name)
-    state = starts[0].copy()
-    moves = search(level, starts[0])
-    assert list(itertools.takewhile(lambda pressed: press(level, state, pressed), moves))
-    assert state[SCORE] == level.goal > 2_100
+    game = load_game(name)
+    state = game.starts[0].copy()
+    moves = search(game, game.starts[0])
+    assert list(itertools.takewhile(lambda pressed: press(game, state, pressed), moves))
+    assert state[SCORE] == game.level.goal > 2_100
     assert state[STEPS] < rules.TIME_LIMIT
 
 
@@ -77,19 +78,20 @@ def test_each_level_can_be_finished(name):
     "text", ["@" + " " * 11 + "*\n###" + " " * 8 + "##", "   #\n   #\n   #\n@  # *\n######"]
 )
 def test_the_search_finds_no_way_over_a_wide_pit_or_a_high_wall(text):
-    level, (start,) = parse_level(text)
-    assert search(level, start) is None
+    game = PlatformGame(text)
+    [start] = game.starts
+    assert search(game, start) is None
 
 
 @pytest.mark.parametrize("name", LEVELS)
 def test_no_rhythm_of_jumps_finishes_a_level(name):
-    level, starts = load_level(name)
+    game = load_game(name)
     for held, released, run in itertools.product((1, 4, 8, 14), (1, 2, 8), ("", "r")):
-        state = starts[0].copy()
+        state = game.starts[0].copy()
         moves = itertools.cycle([">j" + run] * held + [">" + run] * released)
-        while press(level, state, next(moves)):
+        while press(game, state, next(moves)):
             pass
-        assert state[SCORE] < level.goal
+        assert state[SCORE] < game.level.goal
 
 
 def test_walking_running_and_the_left_edge():
@@ -114,16 +116,16 @@ def test_what_ends_an_episode():
 
 
 def test_the_observation_is_the_window_and_the_motion():
-    level, (state,) = parse_level("  #\n\n@   |   *\n## ######")
-    press(level, state, ">")
-    seen = np.zeros(INPUTS)
-    rules.observe(level, state, seen)
+    game = PlatformGame("  #\n\n@   |   *\n## ######")
+    [state] = game.starts
+    press(game, state, ">")
+    seen = game.observe(state)
     window = ["".join("x #"[int(tile) + 1] for tile in row) for row in seen[:49].reshape(7, 7)]
     assert window == ["#      ", "#  # x ", "#      ", "#      ", "### ###", "#      ", "#      "]
     assert seen[49:].tolist() == [2, 0, 1, 0]
     for _ in range(17):
-        press(level, state, "")
-    rules.observe(level, state, seen)
+        press(game, state, "")
+    seen = game.observe(state)
     assert np.argwhere(seen[:49].reshape(7, 7) == -1).tolist() == [[2, 5]]
 
 
@@ -131,10 +133,10 @@ def test_the_observation_is_the_window_and_the_motion():
     st.sampled_from(LEVELS), st.lists(st.sampled_from(["<", ">", ">j", ">jr", "jr"]), max_size=40)
 )
 def test_the_player_never_enters_a_tile(name, moves):
-    level, starts = load_level(name)
-    state, pixels = starts[0].copy(), level.solid.repeat(16, 0).repeat(16, 1)
+    game = load_game(name)
+    state, pixels = game.starts[0].copy(), game.level.solid.repeat(16, 0).repeat(16, 1)
     for pressed in np.repeat(moves, 5):
-        going = press(level, state, pressed)
+        going = press(game, state, pressed)
         assert not pixels[state[Y] - 6 : state[Y] + 6, state[X] - 6 : state[X] + 6].any()
         if not going:
             break
@@ -155,9 +157,9 @@ def test_a_trial_is_the_same_alone_in_a_batch_and_played(networks):
 
 
 def test_reaching_the_goal_solves_it():
-    level, starts = parse_level(FLAT)
-    (results,) = rules.PLATFORMER.evaluate(level, starts, HOPPER, level.goal)
-    assert (results.fitness[0], results.solved[0]) == (level.goal, True)
+    game = PlatformGame(FLAT)
+    (results,) = game.evaluate(game.starts, HOPPER, game.level.goal)
+    assert (results.fitness[0], results.solved[0]) == (game.level.goal, True)
     assert not evaluated(Platformer(), HOPPER).solved[0]
 
 
@@ -165,6 +167,6 @@ def test_the_unseen_levels_are_scored_by_the_same_rules():
     unseen = Platformer().unseen(HOPPER)
     assert tuple(unseen) == UNSEEN_LEVELS
     for name, scores in unseen.items():
-        level, starts = load_level(name)
-        *_, last = rules.PLATFORMER.play(level, starts[0], HOPPER)
+        game = load_game(name)
+        *_, last = game.play(game.starts[0], HOPPER)
         assert scores.tolist() == [last.score]

@@ -3,13 +3,15 @@ import math
 import numpy as np
 import pytest
 
+from evodb.compiled.plans import plans_of
+from evodb.compiled.rollouts import Rollouts
 from evodb.core.networks import ARGMAX, LOGISTIC, POSITIVE, SELECT, SUM, TANH, ZERO
 from evodb.envs import double_pole, dpnv
 from evodb.envs.double_pole import STARTS, DoublePole
 from evodb.envs.double_pole_classic import DoublePoleClassic
 from evodb.envs.dpnv import TEST_STARTS, Dpnv
 from evodb.envs.poles import classic
-from evodb.envs.poles.rollouts import Rollouts
+from evodb.envs.poles.cart import dynamics_of
 from tests.envs import support
 from tests.envs.support import (
     assert_same,
@@ -57,6 +59,13 @@ def trajectory(policy, state, step, seen, half_track, max_angle, limit=1_000):
     return np.array(states)
 
 
+def balanced(networks, limit, starts):
+    """The steps and the deviations on dpnv's cart, as (networks, starts)."""
+    return map(
+        np.concatenate, zip(*classic.balance(dpnv.CART, networks, limit, starts), strict=True)
+    )
+
+
 def near(gains, count, spread):
     return gains * np.random.default_rng(0).normal(1, spread, (count, 6))
 
@@ -85,10 +94,11 @@ def test_layers_and_circuits_give_the_same_bits(shape):
     """The deviation sums an episode's states, so it differs if one bit of one of them does."""
     layers = random_layers(50, 3, **shape)
     for starts in (classic.START, TEST_STARTS[::30]):
-        mine, theirs = (Rollouts(dpnv.CART, each, starts) for each in (layers, layers.circuits()))
-        mine.run(100), theirs.run(100)
-        assert mine.deviation.tolist() == theirs.deviation.tolist()
-        assert len(np.unique(mine.deviation)) == mine.deviation.size
+        (_, mine), (_, theirs) = (
+            balanced(each, 100, starts) for each in (layers, layers.circuits())
+        )
+        assert mine.tolist() == theirs.tolist()
+        assert len(np.unique(mine)) == mine.size
 
 
 @pytest.mark.parametrize("starts", [classic.START, TEST_STARTS[100::30]], ids=["mixed", "shared"])
@@ -101,29 +111,31 @@ def test_play_gives_the_same_bits_as_the_lanes(starts):
 
     operations = (SUM, LOGISTIC, TANH, POSITIVE, ZERO, ARGMAX, SELECT)
     circuits = random_circuits(30, 3, operations=operations)
-    rollouts = Rollouts(dpnv.CART, circuits, starts)
-    rollouts.run(5)
-    assert rollouts.steps.max() == 5
-    for row, start in np.ndindex(rollouts.steps.shape):
+    steps, deviations = balanced(circuits, 5, starts)
+    assert steps.max() == 5
+    for row, start in np.ndindex(steps.shape):
         seen.clear()
         list(
             dpnv.CART._replace(observe=observe).play(circuits.part(row, row + 1), starts[start], 6)
         )
         if len(seen) == 6:
             sizes = [abs(x) + abs(v) + abs(angle) + abs(rate) for x, v, angle, rate, *_ in seen[1:]]
-            assert rollouts.deviation[row, start] == np.cumsum(sizes)[-1]
+            assert deviations[row, start] == np.cumsum(sizes)[-1]
 
 
 @pytest.mark.parametrize("as_circuits", [False, True])
 def test_episodes_carry_their_memory_from_one_call_to_the_next(as_circuits):
     layers = random_layers(40, 3, recurrent=True)
     networks = layers.circuits() if as_circuits else layers
-    whole, pieces = (Rollouts(dpnv.CART, networks, TEST_STARTS[300:303]) for _ in range(2))
-    whole.run(1_000)
-    for limit in (1, 2, 5, 11, 1_000):
-        pieces.run(limit)
-    assert whole.steps.max() > 11
-    assert pieces.steps.tolist() == whole.steps.tolist()
+    starts, [plan] = TEST_STARTS[300:303], plans_of(networks)
+    whole, pieces = (Rollouts(dynamics_of(dpnv.CART), plan, 3, keep_ends=True) for _ in range(2))
+    list(whole.run(starts, 1_000))
+    list(pieces.run(starts, 3))
+    going = np.flatnonzero(~pieces.done.any(axis=1)).tolist()
+    for network in going:
+        list(pieces.run(pieces.ends[network].copy(), 997, only=network))
+    assert len(going) > 10
+    assert (pieces.steps[going] + 3).tolist() == whole.steps[going].tolist()
 
 
 class TestScreening:
@@ -181,7 +193,7 @@ def test_a_result_does_not_depend_on_the_batch(task, networks):
 
 def test_a_batch_of_long_episodes_reports_as_it_goes():
     networks = linear_layers([CLASSIC_GAINS] * 1_000)
-    assert len(next(DoublePoleClassic().evaluate(networks, 0)).fitness) == 16
+    assert len(next(DoublePoleClassic().evaluate(networks, 0)).fitness) < 100
     assert len(next(DoublePole().evaluate(linear_layers([EULER_GAINS] * 1_000), 0)).fitness) == 1
 
 

@@ -73,7 +73,7 @@ class Model:
         going = self.free(head) and self.hunger < 144 and len(self.body) < 143
         self.body.appendleft(head)
         self.state[STEPS] += 1
-        assert rules.act(None, self.state, np.eye(3)[move]) == going
+        assert SNAKE.act(self.state, move) == going
         assert self.state[SCORE] == len(self.body) - 3
         assert not going or self.free(self.apple)
         return going
@@ -81,10 +81,9 @@ class Model:
 
 @given(st.integers(0, 2**63), st.dictionaries(st.integers(0, 150), st.integers(0, 2), max_size=8))
 def test_the_rules_agree_with_a_queue_of_cells(seed, slips):
-    model, seen, going = Model(seed), np.zeros(8), True
+    model, going = Model(seed), True
     while going:
-        rules.observe(None, model.state, seen)
-        assert seen.tolist() == model.observation()
+        assert SNAKE.observe(model.state) == model.observation()
         going = model.move(slips.get(model.state[STEPS], model.greedy_move()))
 
 
@@ -172,5 +171,5 @@ def test_a_scene_shows_the_snake_and_the_apple():
 def test_a_long_batch_reports_as_it_goes():
     nodes = [(LOGISTIC, {0: -5.0}), (LOGISTIC, {1: -5.0, 8: -1.0}), (LOGISTIC, {2: -5.0})]
     crowd = circuits_of(8, [nodes] * 2_000, outputs=3)
-    first = next(SNAKE.evaluate(None, rules.new_games(range(100)), crowd, 20))
+    first = next(SNAKE.evaluate(rules.new_games(range(100)), crowd, 20))
     assert 0 < len(first.fitness) < 2_000

@@ -111,6 +111,8 @@ def as_python(log: RunLog, blueprint: int, trial: Trial | None) -> bytes:
         "TASK_SETTINGS": history.config_at(log, trial.generation if trial else 0).task_settings,
         "EPISODE_RETURNS": trial.episodes if trial else [],
         "EPISODE_SEEDS": _episode_seeds(log, trial),
+        "INPUT_NAMES": list(problem.input_names),
+        "ACTION_NAMES": list(problem.action_names),
         "OBSERVATION_SPACE": problem.observation_space,
         "ACTIONS": problem.actions,
         "ACTION_KINDS": kinds,

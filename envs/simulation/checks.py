@@ -1,0 +1,81 @@
+"""Comparing a compiled simulation with its own plain Python, step by step."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from evodb.compiled.actions import decided
+from evodb.compiled.draws import Draws
+from evodb.compiled.dynamics import Dynamics
+from evodb.compiled.episode import Episode
+from evodb.core.arrays import Floats
+from evodb.core.contract import shown
+from evodb.envs.simulation.stepping import scene_of
+from evodb.envs.simulation.task import Simulation
+from evodb.envs.user.probes import SEED
+
+# `math`, `**` and sums differ in their last bits, which one step may magnify.
+_TOLERANCE = 1e-7
+_CHANGE_OF_ACTION = 0.3  # a held action takes the state further than one that changes each step
+
+
+def difference_from_python(simulation: Simulation, episodes: int, steps: int) -> str | None:
+    """The first difference in episodes of random actions, or None.
+
+    Both forms take each step from the compiled one's state, so that rounding can't add up.
+    """
+    simulator, rng = simulation._simulator, np.random.default_rng(SEED)
+    problem = simulator.problem
+    for start in simulator.starts([SEED], episodes):
+        episode = Episode(simulator.dynamics, start)
+        scene_of(simulation.draw(episode.state), 0.0)
+        outputs = rng.random(problem.outputs)
+        for _ in range(min(steps, problem.horizon)):
+            if rng.random() < _CHANGE_OF_ACTION:
+                outputs = rng.random(problem.outputs)
+            before, state = episode.row, episode.state
+            inputs = episode.observe()
+            reward, done = episode.step(outputs)
+            compiled = {
+                "the observation": inputs,
+                "the next state": episode.state,
+                "the reward": reward,
+            }
+            if not np.isfinite(_flat(compiled)).all():
+                break  # Python may raise where a float overflows
+            plain = _plain_step(simulator.dynamics, before, outputs)
+            for (what, ours), theirs in zip(
+                (compiled | {"done": done}).items(), plain, strict=True
+            ):
+                if not _close(_flat(ours), _flat(theirs)):
+                    return (
+                        f"from the state {shown(state)}, {what} is {shown(ours)} when compiled, "
+                        f"and {shown(theirs)} in plain Python"
+                    )
+            if done:
+                break
+    return None
+
+
+def _plain_step(dynamics: Dynamics, row: Floats, outputs: Floats) -> Iterator[Any]:
+    """The observation, the next state, the reward and whether it is done."""
+    state, rng = dynamics.layout.unpack(row), Draws(row[-1:].view(np.int64).copy())
+    seen = dynamics.observe(state, rng) if dynamics.observe_draws else dynamics.observe(state)
+    yield _flat(seen)  # a copy, as `step` may change an array in it
+    action: Any = decided(dynamics.actions, outputs)
+    arguments = state, action if len(action) > 1 else action[0]
+    state, reward, done = dynamics.step(*arguments, *([rng] if dynamics.step_draws else []))
+    yield from (state, reward, bool(done))
+
+
+def _flat(value: Any) -> Floats:
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value, key=str)]
+    if isinstance(value, tuple | list):
+        return np.concatenate([np.empty(0), *map(_flat, value)])
+    return np.array(value, np.float64).ravel()
+
+
+def _close(a: Floats, b: Floats) -> bool:
+    return a.shape == b.shape and bool(np.all(np.abs(a - b) <= _TOLERANCE * (1.0 + np.abs(a))))

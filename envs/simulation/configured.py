@@ -1,0 +1,92 @@
+"""What evodb puts around a `Simulation` before a run uses it."""
+
+from functools import cache, cached_property
+from typing import cast
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from evodb.compiled.dynamics import takes_rng
+from evodb.core.contract import ContractError, shown
+from evodb.core.problem import Problem
+from evodb.envs.simulation.checks import difference_from_python
+from evodb.envs.simulation.task import Simulation
+from evodb.envs.user.probes import SEED
+
+_LONGEST_HORIZON = 1_000_000_000
+_CHECKED_EPISODES, _CHECKED_STEPS = 2, 15
+
+
+class _Configured(Simulation, frozen=True, kw_only=True):
+    """It comes before the simulation's class among the bases."""
+
+    def problem(self) -> Problem:
+        """The simulation's problem, made noisy if it draws numbers, and with `normalise_inputs`."""
+        return self._whole_problem
+
+    @cached_property
+    def _whole_problem(self) -> Problem:
+        problem = super().problem()
+        _require_form(self, problem)
+        rng = np.random.default_rng(SEED)
+        untouched = rng.bit_generator.state
+        self.start(rng)
+        draws = takes_rng(self.step, 2) or takes_rng(self.observe, 1)
+        if draws or rng.bit_generator.state != untouched:
+            problem = replace(problem, noisy=True)
+        if self.normalise_inputs:
+            every = tuple(range(problem.inputs))
+            problem = replace(problem, input_scale=(1.0,) * problem.inputs, normalised=every)
+        return problem
+
+
+class _Checked(_Configured, frozen=True, kw_only=True):
+    """The same for a user's simulation."""
+
+    def verify(self) -> str | None:
+        """Compile it, and refuse it unless its starts repeat and it acts as its plain Python does."""
+        first, second = (self._simulator.starts([SEED], _CHECKED_EPISODES) for _ in range(2))
+        if first.tobytes() != second.tobytes():
+            raise ContractError(
+                "start() gave two states for one seed. Draw all its random numbers from its `rng`"
+            )
+        difference = difference_from_python(self, _CHECKED_EPISODES, _CHECKED_STEPS)
+        if difference:
+            raise ContractError(
+                f"{difference}. Use evodb.maths in place of math and numpy, and let nothing "
+                "outside the state change"
+            )
+        return super().verify()
+
+
+@cache
+def configured(source: type[Simulation], *, built_in: bool) -> type[Simulation]:
+    """The class that runs use for this one."""
+    bases = (_Configured if built_in else _Checked, source)
+    members = {"__doc__": source.__doc__ or Simulation.__doc__}
+    # The source's own defaults must win over those that the first base inherits.
+    fields = [
+        (each.name, each.type, msgspec.field(default=each.default))
+        for each in msgspec.structs.fields(source)
+        if each.name in Simulation.__struct_fields__
+    ]
+    made = msgspec.defstruct(
+        source.__name__, fields, bases=bases, namespace=members, frozen=True, kw_only=True
+    )
+    return cast(type[Simulation], made)
+
+
+def _require_form(simulation: Simulation, problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise ContractError(f"problem() must return an evodb.Problem, not {shown(problem)}")
+    if problem.parameters or problem.observation_space:
+        raise ContractError("a Simulation's Problem can't have parameters or an observation_space")
+    horizon = problem.horizon
+    if not (isinstance(horizon, int | np.integer) and 1 <= horizon <= _LONGEST_HORIZON):
+        raise ContractError(
+            f"the horizon must be a whole number from 1 to {_LONGEST_HORIZON:,}, not {shown(horizon)}"
+        )
+    for name in ("observe", "step"):
+        if getattr(type(simulation), name) is getattr(Simulation, name):
+            raise ContractError(f"{type(simulation).__name__} must define {name}()")

@@ -1,0 +1,64 @@
+"""Random numbers inside an episode. They are the same compiled and in plain Python."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from evodb import maths
+from evodb.core.arrays import Ints
+
+Item = TypeVar("Item")
+
+# The constants of SplitMix64, by Steele, Lea and Flood 2014.
+GOLDEN = 0x9E3779B97F4A7C15
+ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
+_MOST_OPTIONS = 2**32
+
+
+def scrambled(count: int) -> int:
+    """The top 50 bits of SplitMix64's output number `count`."""
+    mixed = count * GOLDEN % 2**64
+    for shift, factor in ROUNDS:
+        mixed = (mixed ^ mixed >> shift) * factor % 2**64
+    return (mixed ^ mixed >> 31) >> 14
+
+
+class Draws(NamedTuple):
+    """The `rng` of a simulator's `step` and `observe`. Each method gives one value, as numpy's does.
+
+    position (1): how far the episode has got in one long stream. It starts below 2**62.
+    """
+
+    position: Ints
+
+    def random(self) -> float:
+        """A float from 0 up to 1."""
+        self.position[0] += 1
+        return scrambled(int(self.position[0])) * 2.0**-50
+
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        """A float from `low` up to `high`."""
+        return low + (high - low) * self.random()
+
+    def integers(self, low: int, high: int | None = None) -> int:
+        """An integer from `low` up to but without `high`. With one argument, from 0 up to that."""
+        first, count = (0, low) if high is None else (low, high - low)
+        if not 0 < count <= _MOST_OPTIONS:
+            raise ValueError("rng.integers() needs from 1 to 2**32 values to choose from")
+        return first + int(count * self.random())
+
+    def choice(self, options: Sequence[Item]) -> Item:
+        """One of the options, each as likely as the others."""
+        return options[self.integers(len(options))]
+
+    def standard_normal(self) -> float:
+        """A normal number with mean 0 and deviation 1, by Box and Muller's method."""
+        radius = maths.sqrt(-2.0 * maths.log(1.0 - self.random()))
+        return radius * maths.cos(2.0 * maths.pi * self.random())
+
+    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
+        """A normal number with mean `loc` and deviation `scale`."""
+        return loc + scale * self.standard_normal()
+
+    def exponential(self, scale: float = 1.0) -> float:
+        """An exponential number with mean `scale`."""
+        return -scale * maths.log(1.0 - self.random())

@@ -1,0 +1,155 @@
+"""Running a plan's networks, one in each lane. They give the bits that `circuits.activate` gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evodb.compiled.circuits import activated
+from evodb.compiled.jit import inline
+from evodb.compiled.lanes import LANES, Real, choose, gather, load, lowest_lane, store
+from evodb.compiled.maths import logistic, tanh
+from evodb.compiled.plans import (
+    DENSE,
+    FIRST_NODE,
+    FORM,
+    MIXED,
+    OPERATION,
+    STOP_NODE,
+    WIDE,
+    WIDEST,
+    Plan,
+)
+from evodb.core.arrays import Floats, Ints
+from evodb.core.networks import ARGMAX, LOGISTIC, SELECT, TANH
+
+
+class Workspace(NamedTuple):
+    """Rows of lanes."""
+
+    slots: Floats
+    outputs: Floats
+    sums: Floats  # of one stage's nodes, and two more rows to work in
+    weights: Floats  # of each link
+    sources: Ints  # of each link, if any is MIXED
+
+
+@inline
+def _unsigned(index: int) -> int:
+    """An index for which numba needn't check whether it counts from the end."""
+    return np.uintp(index)  # type: ignore[return-value]
+
+
+@inline
+def load_network(plan: Plan, work: Workspace, lane: int, network: int) -> None:
+    """Put a network into a lane."""
+    for stage in range(len(plan.stages)):
+        if plan.stages[stage, FORM] != WIDE:
+            first, stop = plan.stages[stage, FIRST_NODE], plan.stages[stage, STOP_NODE]
+            for link in range(plan.link_offsets[first], plan.link_offsets[stop]):
+                work.weights[_unsigned(link), lane] = plan.weights[network, _unsigned(link)]
+    for link in range(plan.sources.shape[1]):
+        work.sources[link, lane] = plan.sources[network, link] * LANES + lane
+
+
+@inline
+def run_networks(plan: Plan, work: Workspace, busy: int, owners: Ints) -> None:
+    """One step, from the inputs in the first slots to the outputs.
+
+    `busy` has a bit for each lane in use, and `owners` (LANES) says which network each one holds.
+    """
+    wide_row = 0
+    for stage in range(len(plan.stages)):
+        first, stop = plan.stages[stage, FIRST_NODE], plan.stages[stage, STOP_NODE]
+        operation, form = plan.stages[stage, OPERATION], plan.stages[stage, FORM]
+        link = plan.link_offsets[first]
+        fan_in = plan.link_offsets[first + 1] - link
+        if form == WIDE:
+            _wide_sums(plan, work, link, fan_in, wide_row, busy, owners)
+            wide_row += 2 * fan_in
+        elif form == DENSE:
+            _dense_sums(plan, work, link, fan_in, stop - first)
+        else:
+            for node in range(first, stop):
+                store(work.sums, node - first, _sparse_sum(plan, work, node, operation))
+        # In loops of their own, the CPU overlaps the long chains of several activations.
+        slot = plan.inputs + 1 + first
+        if operation == TANH:
+            for node in range(stop - first):
+                store(work.slots, slot + node, tanh(load(work.sums, node)))
+        elif operation == LOGISTIC:
+            for node in range(stop - first):
+                store(work.slots, slot + node, logistic(load(work.sums, node)))
+        else:
+            for node in range(stop - first):
+                store(work.slots, slot + node, activated(operation, load(work.sums, node)))
+    for output in range(len(work.outputs)):
+        store(work.outputs, output, _source(plan, work, len(work.weights) + output))
+
+
+@inline
+def _source(plan: Plan, work: Workspace, link: int) -> Real:
+    slot = plan.shared_sources[_unsigned(link)]
+    return gather(work.slots, work.sources, link) if slot == MIXED else load(work.slots, slot)
+
+
+@inline
+def _sparse_sum(plan: Plan, work: Workspace, node: int, operation: int) -> Real:
+    first, stop = plan.link_offsets[node], plan.link_offsets[node + 1]
+    value = 0.0
+    if operation != ARGMAX and operation != SELECT:
+        for link in range(first, stop):
+            value += load(work.weights, link) * _source(plan, work, link)
+        return value
+    leading = load(work.weights, first) * _source(plan, work, first)
+    for link in range(first + 1, stop):
+        term = load(work.weights, link) * _source(plan, work, link)
+        if operation == ARGMAX:
+            value = choose(term > leading, float(link - first), value)
+            leading = choose(term > leading, term, leading)
+        else:
+            value = choose(leading >= float(link - first - 1), term, value)
+    return value
+
+
+@inline
+def _dense_sums(plan: Plan, work: Workspace, first: int, fan_in: int, nodes: int) -> None:
+    """Two nodes at a time, so that each source is loaded half as often."""
+    for node in range(0, nodes - 1, 2):
+        row = node * fan_in
+        one, other = 0.0, 0.0
+        for link in range(first, first + fan_in):
+            source = load(work.slots, plan.shared_sources[_unsigned(link)])
+            one += load(work.weights, link + row) * source
+            other += load(work.weights, link + row + fan_in) * source
+        store(work.sums, node, one)
+        store(work.sums, node + 1, other)
+    if nodes & 1:
+        row, last = (nodes - 1) * fan_in, 0.0
+        for link in range(first, first + fan_in):
+            last += load(work.weights, link + row) * load(
+                work.slots, plan.shared_sources[_unsigned(link)]
+            )
+        store(work.sums, nodes - 1, last)
+
+
+@inline
+def _wide_sums(
+    plan: Plan, work: Workspace, first: int, fan_in: int, wide_row: int, busy: int, owners: Ints
+) -> None:
+    """One episode at a time, with a node in each lane. Episodes share their network's weights,
+    which 16 copies of would not fit the CPU's cache."""
+    rows_each = len(plan.wide_weights) // len(plan.weights)
+    while busy:
+        lane = lowest_lane(busy)
+        busy &= busy - 1
+        row = owners[lane] * rows_each + wide_row
+        low, high = 0.0, 0.0
+        for link in range(first, first + fan_in):
+            source = work.slots[_unsigned(plan.shared_sources[_unsigned(link)]), lane]
+            low += load(plan.wide_weights, row) * source
+            high += load(plan.wide_weights, row + 1) * source
+            row += 2
+        store(work.sums, WIDEST, low)
+        store(work.sums, WIDEST + 1, high)
+        for node in range(WIDEST):
+            work.sums[node, lane] = work.sums[WIDEST + node // LANES, node % LANES]

@@ -1,0 +1,135 @@
+"""Playing a batch of networks' episodes on the engine, a little at a time."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from evodb.compiled import threads
+from evodb.compiled.dynamics import Dynamics
+from evodb.compiled.engine import (
+    DONE,
+    FAULT,
+    HALFWAY,
+    OUTCOMES,
+    RETURN,
+    STEPS,
+    Job,
+    advance,
+    new_memory,
+)
+from evodb.compiled.lanes import NO_FAULT
+from evodb.compiled.plans import Plan
+from evodb.core.arrays import Floats, Ints
+
+# Python sees Ctrl-C and commits only between calls of the engine, so each should take about this.
+_CALL_SECONDS = 0.02
+_LINKS_IN_FIRST_CALL, _LINKS_AS_COSTLY_AS_A_STEP = 2_000_000, 200
+_NOTHING = np.zeros((0, 0, 0))
+
+
+class Rollouts:
+    """The episodes of a plan's networks. Each array is (networks, episodes), and `run` fills it.
+
+    returns: the sums of the rewards. `halfway` has them after half of the horizon, if asked for.
+    steps: how many were simulated.
+    done: 1 if the simulator ended the episode, and 0 if the horizon did.
+    ends: if asked for, the rows from which the episodes that aren't `done` can go on.
+    moments: those of all inputs in each episode of the first `observed` networks, on a third axis.
+    """
+
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        plan: Plan,
+        episodes: int,
+        *,
+        observed: int = 0,
+        keep_ends: bool = False,
+    ) -> None:
+        self._dynamics, self._plan, self._observed = dynamics, plan, observed
+        shape = (len(plan.weights), episodes)
+        self._outcomes = np.zeros((OUTCOMES, *shape))
+        self.ends = np.empty((*shape, plan.slots + dynamics.width)) if keep_ends else _NOTHING
+        self.moments = np.zeros((observed, episodes, 1 + 4 * plan.inputs)) if observed else _NOTHING
+
+    @property
+    def returns(self) -> Floats:
+        """See the class."""
+        return self._part(RETURN)
+
+    @property
+    def halfway(self) -> Floats:
+        """See the class."""
+        return self._part(HALFWAY)
+
+    @property
+    def steps(self) -> Floats:
+        """See the class."""
+        return self._part(STEPS)
+
+    @property
+    def done(self) -> Floats:
+        """See the class."""
+        return self._part(DONE)
+
+    def run(
+        self,
+        starts: Floats,
+        horizon: int,
+        first_starts: Ints | None = None,
+        *,
+        only: int | None = None,
+        halfway: int = 0,
+        window: int = 0,
+        together: bool = False,
+    ) -> Iterator[slice]:
+        """Play all networks, or `only` one, and give their rows in order as they finish.
+
+        A network's episodes begin from the rows of `starts`, from its place in `first_starts`
+        (networks) on, or from 0. See `Job` for the rest. The first faulty network raises.
+        """
+        dynamics, plan = self._dynamics, self._plan
+        first, count = (0, len(plan.weights)) if only is None else (only, 1)
+        if first_starts is None:
+            first_starts = np.zeros(len(plan.weights), np.int64)
+        starts = np.ascontiguousarray(starts)  # another layout would compile the engine again
+        arrays = (starts, first_starts, self._outcomes, self.ends, self.moments)
+        rules = (horizon, halfway, window, int(together), self._observed)
+        sets = min(threads.available(), count)
+        calls = []
+        for number in range(sets):
+            share = (first + number, sets, len(range(number, count, sets)))
+            job = Job(*dynamics.addresses, dynamics.width, dynamics.rows, *rules, *share)
+            calls.append(partial(advance, tuple(plan), tuple(job), arrays, *new_memory(plan, job)))
+
+        ticks = _LINKS_IN_FIRST_CALL // (plan.weights.shape[1] + _LINKS_AS_COSTLY_AS_A_STEP) + 1
+        reported, any_fault = 0, False
+        while reported < count:
+            began = time.perf_counter()
+            finished = count
+            for number, (own, faulted) in enumerate(threads.side_by_side(calls, ticks)):
+                finished = min(finished, number + own * sets)
+                any_fault |= faulted
+            seconds = time.perf_counter() - began
+            ticks = int(ticks * min(_CALL_SECONDS / (seconds + 1e-9), 2.0)) + 1
+            if finished > reported:
+                rows = slice(first + reported, first + finished)
+                yield from self._before_fault(rows) if any_fault else (rows,)
+                reported = finished
+
+    def _before_fault(self, rows: slice) -> Iterator[slice]:
+        faults = self._outcomes[FAULT, rows]
+        faulty = np.argwhere(faults != NO_FAULT)
+        if not len(faulty):
+            yield rows
+            return
+        network, episode = faulty[0].tolist()
+        if network:
+            yield slice(rows.start, rows.start + network)
+        raise self._dynamics.fault(faults[network, episode])
+
+    def _part(self, outcome: int) -> Floats:
+        part: Floats = self._outcomes[outcome]
+        return part

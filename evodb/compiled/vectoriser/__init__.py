@@ -1,0 +1,16 @@
+"""Compiles ordinary Python, written for one episode, into code that runs 16 side by side.
+
+It walks through a function once. Whatever is the same for all episodes, such as a setting, is
+worked out on the spot. Whatever depends on the state is a `Lanes`, and arithmetic on that writes an
+LLVM vector instruction. Both sides of an `if` run, and each lane keeps the result of its own side.
+A loop runs until its last lane has left.
+
+| File | Job |
+|---|---|
+| `code` | The text of the LLVM module |
+| `numbers`, `arrays`, `sequences` | The values, and the instructions for them |
+| `merging` | Joining values where two ways through a function meet |
+| `bytecode`, `flow`, `interpreter` | Reading a function, ordering its blocks, running its statements |
+| `operations`, `library`, `routines` | Python's operators, and the functions that may be called |
+| `machine` | From the module's text to machine code |
+"""

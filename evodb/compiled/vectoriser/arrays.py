@@ -1,0 +1,188 @@
+"""numpy arrays in compiled code: grids that each lane has for itself, and tables that all share."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from evodb.compiled.lanes import LANES
+from evodb.compiled.vectoriser.code import ELEMENTS, VECTORS, Code, Unsupported, Value
+from evodb.compiled.vectoriser.numbers import (
+    Lanes,
+    common_kind,
+    emit,
+    fail_if,
+    kind_of,
+    load,
+    negated,
+    operand,
+    select,
+    store,
+    typed,
+    widened,
+)
+from evodb.core.arrays import Array
+
+MOST_CELLS = 1_000_000
+_KINDS = {"b": bool, "i": int, "u": int, "f": float}
+_LANE_NUMBERS = f"<{', '.join(f'i64 {lane}' for lane in range(LANES))}>"
+_ADDRESSES = f"<{LANES} x ptr>"
+_SUFFIXES = {int: f"v{LANES}i64.v{LANES}p0", float: f"v{LANES}f64.v{LANES}p0"}
+_ALL_LANES = typed(True, bool)
+
+
+def kind_in(array: Array) -> type:
+    """bool, int or float, for the array's cells."""
+    if array.dtype.kind not in _KINDS:
+        raise Unsupported(f"an array must hold numbers, and this one holds {array.dtype}")
+    return _KINDS[array.dtype.kind]
+
+
+def stored_kind(kind: type) -> type:
+    """How memory holds a number: a bool takes the room of an int."""
+    return float if kind is float else int
+
+
+def read_row(code: Code, kind: type, row: int) -> Value:
+    """The number of this kind that a row holds."""
+    return _as_kind(load(code, stored_kind(kind), code.row(row)), kind)
+
+
+def checked_index(code: Code, index: Value, length: int) -> Value:
+    """An index as a position from 0. One that is out of range is a fault, and becomes 0."""
+    if kind_of(index) is float:
+        raise Unsupported("an index must be an integer, and this is a float. Use int()")
+    if not isinstance(index, Lanes):
+        if not -length <= index < length:
+            raise Unsupported(f"the index {index} is out of range for a length of {length}")
+        return index % length
+    if not length:
+        raise Unsupported("this is empty, so no index fits it")
+    position = emit("add", int, index, select(index < 0, length, 0))
+    inside = emit("icmp ult", int, position, length, result=bool)
+    fail_if(code, negated(inside), f"IndexError: an index is out of range for a length of {length}")
+    return Lanes(code, int, select(inside, position, 0).name, length.bit_length())
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """An array in row-major order, from the cell `first` on.
+
+    Without a `table`, each cell is a row of the code's memory. With one, the cells are those of
+    that constant, and can't be written.
+    """
+
+    varying: ClassVar = ("first",)
+    noun: ClassVar = "an array. Work on its cells one at a time"
+
+    code: Code
+    kind: type
+    shape: tuple[int, ...]
+    first: Value
+    table: str = ""
+
+    @classmethod
+    def reserved(cls, code: Code, kind: type, shape: tuple[int, ...]) -> "Grid":
+        """A grid in new rows, whose cells aren't set."""
+        _check_size(math.prod(shape))
+        return cls(code, kind, shape, code.reserve(math.prod(shape)))
+
+    @classmethod
+    def constant(cls, code: Code, array: Array) -> "Grid":
+        """A table with the array's present values."""
+        _check_size(array.size)
+        kind = kind_in(array)
+        data = array.astype(np.float64 if kind is float else np.int64).tobytes()
+        if data not in code.definitions:
+            symbol, text = f"@table{len(code.definitions)}", "\\" + data.hex("\\")
+            definition = f'{symbol} = private constant [{len(data)} x i8] c"{text}", align 8'
+            code.definitions[data] = symbol, definition
+        return cls(code, kind, array.shape, 0, code.definitions[data][0])
+
+    @property
+    def size(self) -> int:
+        """How many cells it has."""
+        return math.prod(self.shape)
+
+    @property
+    def ndim(self) -> int:
+        """How many axes it has."""
+        return len(self.shape)
+
+    def is_at(self, row: int) -> bool:
+        """Whether it starts at this row in every lane."""
+        return not self.table and isinstance(self.first, int) and self.first == row
+
+    def ravel(self) -> "Grid":
+        """The same cells on one axis."""
+        return replace(self, shape=(self.size,))
+
+    def part(self, index: Value) -> "Grid":
+        """The cells that numpy's `array[index]` names. One cell has the shape ()."""
+        first, shape = self.first, self.shape
+        indices = index if isinstance(index, tuple) else (index,)
+        if len(indices) > len(shape):
+            raise Unsupported(f"this has {len(indices)} indices for an array of shape {shape}")
+        for axis, each in enumerate(indices, 1):
+            length, shape = shape[0], shape[1:]
+            if not isinstance(each, slice):
+                first = first + checked_index(self.code, each, length) * math.prod(shape)
+                continue
+            chosen = range(length)[each]
+            if axis < len(indices) or chosen.step != 1:
+                raise Unsupported("only an array's last index can be a slice. Use a loop")
+            first, shape = first + chosen.start * math.prod(shape), (len(chosen), *shape)
+        return replace(self, first=first, shape=shape)
+
+    def read(self) -> Value:
+        """The value of its one cell."""
+        code, kind = self.code, stored_kind(self.kind)
+        if not (self.table or isinstance(self.first, Lanes)):
+            return read_row(code, self.kind, self.first)
+        arguments = f"{self._addresses(self.first)}, i32 8, {_ALL_LANES}, {VECTORS[kind]} poison"
+        function = self._declared("gather", VECTORS[kind], _ADDRESSES, "i32", VECTORS[bool], "")
+        return _as_kind(Lanes(code, kind, code.fresh(f"call {function}({arguments})")), self.kind)
+
+    def write(self, value: Value) -> None:
+        """Set its one cell, in the lanes that run this statement."""
+        code, kind = self.code, stored_kind(self.kind)
+        if self.table:
+            raise Unsupported("only an array in the state can change. Let start() return this one")
+        if self.kind is bool:
+            value = value if kind_of(value) is bool else value != 0
+        elif common_kind(value, kind()) is not kind:
+            raise Unsupported("this array holds integers, and the value is a float. Use int()")
+        if code.mask is not True:
+            value = select(code.mask, value, self.read())
+        if isinstance(self.first, Lanes):
+            arguments = f"{typed(value, kind)}, {self._addresses(self.first)}, i32 8, {_ALL_LANES}"
+            function = self._declared("scatter", "void", "", _ADDRESSES, "i32", VECTORS[bool])
+            code.do(f"call {function}({arguments})")
+        else:
+            store(code, kind, code.row(self.first), value)
+
+    def _addresses(self, cell: Value) -> str:
+        offsets = operand(cell if self.table else cell * LANES, int)
+        if not self.table:
+            offsets = self.code.value(f"add {VECTORS[int]} {offsets}, {_LANE_NUMBERS}")
+        element, block = ELEMENTS[stored_kind(self.kind)], self.table or "%rows"
+        text = f"getelementptr {element}, ptr {block}, {VECTORS[int]} {offsets}"
+        return f"{_ADDRESSES} {self.code.fresh(text)}"
+
+    def _declared(self, name: str, result: str, *parameters: str) -> str:
+        """LLVM's gather or scatter, with its result type. An empty parameter is for the cells."""
+        kind = stored_kind(self.kind)
+        function = f"{result} @llvm.masked.{name}.{_SUFFIXES[kind]}"
+        types = ", ".join(each or VECTORS[kind] for each in parameters)
+        self.code.definitions[function] = function, f"declare {function}({types})"
+        return function
+
+
+def _as_kind(stored: Lanes, kind: type) -> Value:
+    return stored != 0 if kind is bool else widened(stored, kind)
+
+
+def _check_size(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise Unsupported(f"an array may have {MOST_CELLS:,} cells, and this one has {cells:,}")

@@ -1,0 +1,94 @@
+"""A function as blocks of simple statements, from numba's reading of its bytecode.
+
+Bytecode is what the process really runs, and it is there for a notebook's cell or a worker's copy.
+"""
+
+import dis
+from functools import lru_cache
+from graphlib import TopologicalSorter
+from types import CellType, CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from numba.core.compiler import run_frontend
+
+from evodb.compiled.vectoriser.code import Code, Place, Unsupported
+
+_IN_STATE = "Keep what changes in the state"
+_REFUSED = {
+    "STORE_GLOBAL": f"a global variable can't change. {_IN_STATE}",
+    "STORE_ATTR": f"an attribute can't change. {_IN_STATE}, and return a new tuple",
+    "IMPORT_NAME": "move the import to the top of the file",
+    "UNPACK_EX": "`*` can't be on the left of `=`. Name every value, or take a slice",
+    "BEFORE_WITH": "`with` can't be compiled",
+    "PUSH_EXC_INFO": "`try` and `with` can't be compiled. Test for the case with `if`",
+    "DICT_MERGE": "`**` can't be used in a call. Name each argument",
+    "LOAD_BUILD_CLASS": "move the class to the top of the file",
+}
+
+
+class Outer(NamedTuple):
+    """Stands for a global or built-in name, whose value is looked up when it is used."""
+
+    name: str
+
+
+class Body(NamedTuple):
+    """A function's blocks, by their labels.
+
+    order: the labels, each before those that it leads to, except around a loop.
+    loops: the labels of each loop's blocks, in that order, by the label of its first.
+    live: for each block, the variables whose values on entry may still be read.
+    """
+
+    blocks: dict[int, Any]
+    order: list[int]
+    loops: dict[int, list[int]]
+    live: dict[int, set[str]]
+
+
+def body_of(function: CodeType, code: Code) -> Body:
+    """The function's body. If it can't be read, `code.place` is set to the line at fault."""
+    body = _read(function)
+    if isinstance(body, Body):
+        return body
+    line, reason = body
+    code.place = Place(function.co_filename, line)
+    raise Unsupported(reason)
+
+
+@lru_cache(maxsize=512)
+def _read(function: CodeType) -> Body | tuple[int, str]:
+    line = function.co_firstlineno
+    for instruction in dis.get_instructions(function):
+        line = (instruction.positions and instruction.positions.lineno) or line
+        if instruction.opname in _REFUSED:
+            return line, _REFUSED[instruction.opname]
+        if instruction.opname == "STORE_DEREF" and instruction.argval in function.co_freevars:
+            return line, f"a variable of an outer function can't change. {_IN_STATE}"
+    try:
+        read = run_frontend(stand_in(function))
+    except Exception as error:  # numba raises many kinds
+        line = getattr(getattr(error, "loc", None), "line", None) or function.co_firstlineno
+        first_line = str(error).strip().partition("\n")[0]
+        return (
+            line,
+            f"write {function.co_name} in plainer Python. numba can't read it: {first_line}",
+        )
+    graph, live = read.variable_lifetime.cfg, read.variable_lifetime.livemap
+    members = {first: loop.body for first, loop in graph.loops().items()}
+    # numba's own order can put a block before one that leads to it.
+    before = {
+        label: sorted({each for each, _ in graph.predecessors(label)} - members.get(label, set()))
+        for label in sorted(graph.nodes())
+    }
+    order = list(TopologicalSorter(before).static_order())
+    loops = {first: [each for each in order if each in body] for first, body in members.items()}
+    cells = set(function.co_cellvars)  # an inner function may read them at any time
+    return Body(read.blocks, order, loops, {label: live[label] | cells for label in order})
+
+
+def stand_in(function: CodeType, defaults: tuple[object, ...] | None = None) -> FunctionType:
+    """A function with this code, which knows no values from outside."""
+    names: dict[str, object] = {name: Outer(name) for name in function.co_names}
+    cells = tuple(CellType(None) for _ in function.co_freevars)
+    return FunctionType(function, names | {"__name__": __name__}, None, defaults, cells)

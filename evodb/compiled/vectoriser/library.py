@@ -1,0 +1,318 @@
+"""The functions of Python and numpy that need more than a routine in plain Python."""
+
+import itertools
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evodb.compiled import draws
+from evodb.compiled.vectoriser import numbers, routines
+from evodb.compiled.vectoriser.arrays import Grid, kind_in
+from evodb.compiled.vectoriser.code import VECTORS, Unsupported, Value
+from evodb.compiled.vectoriser.merging import Local, frozen, mapped, parts_of
+from evodb.compiled.vectoriser.numbers import Lanes, common_kind, emit, kind_of, select, typed
+from evodb.compiled.vectoriser.operations import binary, truth
+from evodb.compiled.vectoriser.sequences import Filtered, Span, Zipped, varies
+from evodb.core import floats
+
+if TYPE_CHECKING:
+    from evodb.compiled.vectoriser.interpreter import Interpreter
+
+_ENDLESS = 2**62
+_UNLIKELY = ', !prof !{!"branch_weights", i32 1, i32 100000}'
+
+
+def _of_numbers(
+    plain: Callable[..., Value], in_lanes: Callable[..., Value]
+) -> Callable[..., Value]:
+    def call(run: "Interpreter", *arguments: Value) -> Value:
+        values = [run.content(each) for each in arguments]
+        if not varies(values):
+            return plain(*values)
+        common_kind(*values)
+        return in_lanes(*values)
+
+    return call
+
+
+def _round(value: Lanes, digits: Value = None) -> Value:
+    if digits is not None:
+        raise Unsupported("round() can't take digits here. Write round(x * 100) / 100")
+    return numbers.to_int(numbers.intrinsic("rint", value) if value.kind is float else value)
+
+
+def _isinstance(run: "Interpreter", value: Value, classes: Value) -> bool:
+    value = run.content(value)
+    if isinstance(value, Grid):
+        return issubclass(np.ndarray, classes)
+    return issubclass(value.kind if isinstance(value, Lanes) else type(value), classes)
+
+
+def _range(run: "Interpreter", *arguments: Value) -> Value:
+    values = [run.content(each) for each in arguments]
+    if common_kind(*values) is float:
+        raise Unsupported("range() takes integers, and it got a float. Use int()")
+    if not varies(values):
+        return range(*values)
+    start, stop, step = (0, *values, 1) if len(values) == 1 else (*values, 1)[:3]
+    length = -binary(run, operator.floordiv, start - stop, step)
+    return Span(start, select(length < 0, 0, length), step)
+
+
+def _zip(run: "Interpreter", *parts: Value, strict: bool = False) -> Zipped:
+    parts = tuple(map(run.iterable, parts))
+    if strict and len(set(map(run.length, parts))) > 1:
+        raise Unsupported("the arguments of zip() differ in length")
+    return Zipped(parts)
+
+
+def _reversed(run: "Interpreter", sequence: Value) -> Value:
+    content = run.content(sequence)
+    if isinstance(content, Span):
+        last = content.start + (content.length - 1) * content.step
+        return Span(last, content.length, -content.step)
+    return content[::-1] if isinstance(content, range) else tuple(run.items(sequence))[::-1]
+
+
+def _reducing(routine: Callable[..., Value]) -> Callable[..., Value]:
+    def call(run: "Interpreter", items: Value, *others: Value, **named: Value) -> Value:
+        items = items.items if isinstance(items, Filtered) else items
+        return run.call(routine, items, *others, **named)
+
+    return call
+
+
+def _extreme(
+    largest: bool, run: "Interpreter", *values: Value, key: Value = None, default: Value = None
+) -> Value:
+    items = values if len(values) > 1 else values[0]
+    return _reducing(routines.extreme)(run, items, largest, key, default)
+
+
+def _sorted(run: "Interpreter", items: Value, reverse: bool = False) -> Value:
+    values = [run.content(each) for each in run.items(items)]
+    for placed in range(1, len(values)):
+        for place in range(placed, 0, -1):
+            first, second = values[place - 1 : place + 1]
+            common_kind(first, second)
+            swap = second > first if reverse else second < first
+            values[place - 1 : place + 1] = select(swap, second, first), select(swap, first, second)
+    return run.owned(values)
+
+
+def _new_grid(run: "Interpreter", kind: type, shape: Value) -> Grid:
+    if run.code.loops:  # each pass would get the same rows, while the last array may be in use
+        raise Unsupported("make this array before the loop, and change its cells in it")
+    shape = run.content(shape)
+    sizes = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
+    return Grid.reserved(run.code, kind, sizes)
+
+
+def assign(run: "Interpreter", target: Grid, value: Value) -> None:
+    """`target[...] = value`."""
+    value = run.content(value)
+    if not target.shape:
+        target.write(value)
+    elif numbers.is_number(value):
+        run.call(routines.fill_cells, target.ravel(), value)
+    elif isinstance(value, Grid | np.ndarray) and value.shape == target.shape:
+        if isinstance(value, Grid) and _may_overlap(value, target):
+            value = _array(run, value)
+        run.call(routines.copy_cells, target.ravel(), value.ravel())
+    else:
+        items = run.items(value)
+        if len(items) != target.shape[0]:
+            raise Unsupported(f"{len(items)} values don't fit an array of shape {target.shape}")
+        for index, item in enumerate(items):
+            assign(run, target.part(index), item)
+
+
+def _may_overlap(a: Grid, b: Grid) -> bool:
+    if a.table or b.table:
+        return False
+    return varies((a.first, b.first)) or bool(abs(a.first - b.first) < a.size)
+
+
+def _kind_for(dtype: Value) -> type:
+    return kind_in(np.empty(0, dtype))
+
+
+def _full(run: "Interpreter", shape: Value, fill_value: Value, dtype: Value = None) -> Grid:
+    kind = kind_of(run.content(fill_value)) if dtype is None else _kind_for(dtype)
+    grid = _new_grid(run, kind, shape)
+    assign(run, grid, fill_value)
+    return grid
+
+
+def _zeros(run: "Interpreter", shape: Value, dtype: Value = float) -> Grid:
+    return _full(run, shape, 0, dtype)
+
+
+def _zeros_like(run: "Interpreter", model: Value) -> Grid:
+    model = run.content(model)
+    return _zeros(run, model.shape, model.kind if isinstance(model, Grid) else model.dtype)
+
+
+def _array(run: "Interpreter", values: Value, dtype: Value = None) -> Grid:
+    values = frozen(run.content(values), run.heap)
+    if isinstance(values, np.ndarray):
+        values = Grid.constant(run.code, values)
+    if isinstance(values, Grid):
+        kind, shape = values.kind, values.shape
+    else:
+        kind = common_kind(*map(run.content, parts_of(values)))
+        shape = np.shape(mapped(values, lambda _: 0))
+    grid = _new_grid(run, kind if dtype is None else _kind_for(dtype), shape)
+    if isinstance(values, Grid):
+        run.call(routines.copy_cells, grid.ravel(), values.ravel())
+    else:
+        assign(run, grid, values)
+    return grid
+
+
+def _ravel(run: "Interpreter", cells: Value) -> Value:
+    cells = run.content(cells)
+    if isinstance(cells, Grid | np.ndarray):
+        return cells.ravel()
+    return tuple(parts_of(frozen(cells, run.heap)))
+
+
+def _seldom(
+    run: "Interpreter", needed: Value, usual: Value, function: Value, *arguments: Value
+) -> Value:
+    """The function is compiled once, apart from the code that calls it."""
+    code = run.code
+    if not varies(arguments):
+        return function(*arguments) if needed else usual
+    if needed is False:
+        return usual
+    if function not in code.definitions:
+        with code.changed(head=[], lines=[], known={}, mask=True, checks=False):
+            given = [Lanes(code, float, code.name()) for _ in arguments]
+            if function is math.fmod:
+                result = emit("frem", float, *given)
+            else:
+                result = run.call(function, *given)
+            code.do(f"ret {typed(result, float)}")
+            symbol = f"@seldom{len(code.definitions)}"
+            parameters = ", ".join(typed(each, float) for each in given)
+            text = code.close(f"internal {VECTORS[float]} {symbol}({parameters}) noinline cold")
+        code.definitions[function] = symbol, text
+    passed = ", ".join(typed(each, float) for each in arguments)
+    call = f"call {VECTORS[float]} {code.definitions[function][0]}({passed})"
+    key = f"{call} if {typed(needed, bool)} else {typed(usual, float)}"
+    if key not in code.known:
+        address, rare, onward = code.variable(float), code.name(), code.name()
+        numbers.store(code, float, address, usual)
+        numbers.branch_if_any(code, needed, rare, onward, _UNLIKELY)
+        code.label(rare)
+        numbers.store(
+            code, float, address, select(needed, Lanes(code, float, code.fresh(call)), usual)
+        )
+        code.do(f"br label {onward}")
+        code.label(onward)
+        code.known[key] = numbers.load(code, float, address).name
+    return Lanes(code, float, code.known[key])
+
+
+def _scrambled(count: Lanes) -> Lanes:
+    mixed = emit("mul", int, count, draws.GOLDEN - 2**64)
+    for shift, factor in draws.ROUNDS:
+        mixed = emit("mul", int, mixed ^ emit("lshr", int, mixed, shift), factor - 2**64)
+    return emit("lshr", int, mixed ^ emit("lshr", int, mixed, 31), 14, bits=50)
+
+
+def _new_dict(run: "Interpreter", *given: Value, **named: Value) -> Value:
+    contents = map(run.content, given)
+    pairs = [each if isinstance(each, dict) else run.items(each) for each in contents]
+    return run.owned(dict(*pairs, **named))
+
+
+def _combining(function: Callable[..., Value]) -> Callable[..., Value]:
+    def call(run: "Interpreter", *parts: Value, **named: Value) -> Value:
+        values = [each if isinstance(each, int) else run.items(each) for each in parts]
+        return tuple(function(*values, **named))
+
+    return call
+
+
+_to_float = _of_numbers(float, lambda value: numbers.widened(value, float))
+_to_int = _of_numbers(int, numbers.to_int)
+FUNCTIONS: dict[object, Callable[..., Value]] = {
+    abs: _of_numbers(abs, abs),
+    all: _reducing(routines.every),
+    any: _reducing(routines.some),
+    bool: truth,
+    dict: _new_dict,
+    enumerate: lambda run, items, start=0: _zip(run, Span(start, _ENDLESS, 1), items),
+    float: _to_float,
+    getattr: lambda run, owner, name: run.attribute(owner, name),
+    int: _to_int,
+    isinstance: _isinstance,
+    len: lambda run, sequence: run.length(sequence),
+    list: lambda run, items=(): run.owned(run.items(items)),
+    map: lambda run, f, *parts: tuple(run.call(f, *each) for each in run.items(_zip(run, *parts))),
+    max: partial(_extreme, True),
+    min: partial(_extreme, False),
+    range: _range,
+    reversed: _reversed,
+    round: _of_numbers(round, _round),
+    slice: lambda run, *ends: slice(*map(run.content, ends)),
+    sorted: _sorted,
+    str: lambda run, value: str(value),  # for the message of an error
+    sum: _reducing(routines.total),
+    tuple: lambda run, items=(): tuple(run.items(items)),
+    zip: _zip,
+    itertools.combinations: _combining(itertools.combinations),
+    itertools.pairwise: _combining(itertools.pairwise),
+    itertools.product: _combining(itertools.product),
+    math.copysign: _of_numbers(math.copysign, partial(numbers.intrinsic, "copysign")),
+    np.array: _array,
+    np.copy: _array,
+    np.empty: _zeros,
+    np.float64: _to_float,
+    np.full: _full,
+    np.int64: _to_int,
+    np.ones: lambda run, shape, dtype=float: _full(run, shape, 1, dtype),
+    np.ravel: _ravel,
+    np.zeros: _zeros,
+    np.zeros_like: _zeros_like,
+    floats.bits_of: _of_numbers(floats.bits_of, partial(numbers.reinterpreted, kind=int)),
+    floats.float_of: _of_numbers(floats.float_of, partial(numbers.reinterpreted, kind=float)),
+    floats.nearest: _of_numbers(floats.nearest, partial(numbers.intrinsic, "rint")),
+    floats.root: _of_numbers(floats.root, partial(numbers.intrinsic, "sqrt")),
+    floats.seldom: _seldom,
+    draws.scrambled: _of_numbers(draws.scrambled, _scrambled),
+}
+
+_ARRAY_METHODS = ("all", "any", "argmax", "argmin", "copy", "max", "mean", "min", "ravel", "sum")
+_CHANGING_METHODS = ("append", "insert", "pop", "reverse", "update", "__setitem__")
+
+
+def method(run: "Interpreter", owner: Value, name: str, *arguments: Value) -> Value:
+    """Call a method of an array, a list, a tuple or a dict."""
+    content = run.content(owner)
+    if isinstance(content, Grid | np.ndarray):
+        if name in _ARRAY_METHODS and not arguments:
+            return run.call(getattr(np, name), content)
+        if name == "fill" and isinstance(content, Grid):
+            return assign(run, content, *arguments)
+    elif name == "extend":
+        added = run.items(*arguments)
+        return run.changeable(owner).extend(added)
+    elif name in _CHANGING_METHODS:
+        given = [run.content(each) if name == "update" else each for each in arguments]
+        return getattr(run.changeable(owner), name)(*given)
+    elif name == "copy":
+        return run.owned(content.copy())
+    elif name in ("keys", "values", "items"):
+        return tuple(getattr(content, name)())
+    elif (
+        name in ("get", "index", "count") and not isinstance(owner, Local) and not varies(arguments)
+    ):
+        return getattr(content, name)(*arguments)
+    raise Unsupported(f"the method {name}() can't be compiled here. Use an index or a loop")

@@ -1,0 +1,172 @@
+"""Joining values where two ways through a function meet."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, TypeAlias
+
+from evodb.compiled.vectoriser.code import Value
+from evodb.compiled.vectoriser.numbers import is_number, select
+
+Heap: TypeAlias = dict[object, Value]
+"""The present content of each `Local`, and the position of each loop."""
+
+NOTHING = object()
+
+
+class Local:
+    """A list or a dict that the compiled code made, and so may change. The heap has its content."""
+
+    noun = "a list or a dict"
+
+
+@dataclass(frozen=True, eq=False)
+class Optional:
+    """A value that is None, or was never set, in the lanes where `missing` holds."""
+
+    varying: ClassVar = ("value", "missing")
+    noun: ClassVar = "a value that may be None"
+
+    value: Value
+    missing: Value
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """What can't be joined. That is an error only if the code goes on to use it."""
+
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """Stands for a number that changes as a loop runs. It is kept at `address`."""
+
+    kind: type
+    address: str = ""
+
+
+def like(model: Value, items: Iterable[Value]) -> Value:
+    """A list, a tuple or a named tuple, as the model is."""
+    return getattr(type(model), "_make", type(model))(items)
+
+
+def frozen(value: Value, heap: Heap) -> Value:
+    """The value with the present content in place of each `Local`."""
+    return mapped(value, lambda part: frozen(heap[part], heap) if isinstance(part, Local) else part)
+
+
+def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
+    """The value with `change` applied to each part that holds no others."""
+    if isinstance(value, tuple | list):
+        parts = [mapped(each, change) for each in value]
+        return (
+            value if all(a is b for a, b in zip(parts, value, strict=True)) else like(value, parts)
+        )
+    if isinstance(value, dict):
+        return {key: mapped(each, change) for key, each in value.items()}
+    names = getattr(type(value), "varying", ())
+    if names:
+        return replace(value, **{name: mapped(getattr(value, name), change) for name in names})
+    return change(value)
+
+
+def parts_of(value: Value) -> list[Value]:
+    """The parts that hold no others, in their order."""
+    parts: list[Value] = []
+
+    def note(part: Value) -> Value:
+        parts.append(part)
+        return part
+
+    mapped(value, note)
+    return parts
+
+
+class Joiner:
+    """Walks through two values side by side, and calls `numbers` where they differ.
+
+    Where only one of them is set, `numbers` gets `NOTHING` for the other. `reshaped` says whether
+    the result differs from the first value in more than its numbers.
+    """
+
+    def __init__(self, numbers: Callable[[Value, Value], Value], first: Heap, second: Heap) -> None:
+        self._numbers, self._first, self._second = numbers, first, second
+        self.reshaped = False
+
+    def join(self, a: Value, b: Value) -> Value:
+        """One value that stands for both."""
+        if a is b or isinstance(a, Unusable) or _same_constant(a, b):
+            return a
+        if isinstance(b, Unusable):
+            return self._reshape(b)
+        if a is NOTHING:
+            return self._reshape(self._alone(b, self._second, lambda n: self._numbers(NOTHING, n)))
+        if b is NOTHING:
+            return self._alone(a, self._first, lambda number: self._numbers(number, NOTHING))
+        if a is None or b is None or isinstance(a, Optional) or isinstance(b, Optional):
+            self.reshaped |= not isinstance(a, Optional)
+            one, other = _as_optional(a), _as_optional(b)
+            value = self.join(one.value, other.value)
+            return Optional(value, self.join(one.missing, other.missing))
+        if (is_number(a) or isinstance(a, Slot)) and is_number(b):
+            return self._numbers(a, b)
+        if isinstance(a, Local):
+            return self._reshape(self.join(frozen(self._first[a], self._first), b))
+        if isinstance(b, Local):
+            return self.join(a, self._second[b])
+        return self._join_containers(a, b)
+
+    def _join_containers(self, a: Value, b: Value) -> Value:
+        if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+            if len(a) != len(b):
+                return self._unusable("its length depends on the state. Give it a fixed length")
+            return like(b if type(a) is tuple else a, map(self.join, a, b))
+        if isinstance(a, dict) and isinstance(b, dict):
+            if a.keys() != b.keys():
+                return self._unusable("its keys depend on the state. Use an array")
+            return {key: self.join(a[key], b[key]) for key in a}
+        names = getattr(type(a), "varying", ())
+        if names and type(a) is type(b) and _fixed_fields(a) == _fixed_fields(b):
+            return replace(a, **{n: self.join(getattr(a, n), getattr(b, n)) for n in names})
+        return self._unusable(
+            "the state decides which kind of value it is. Only numbers, and tuples or lists of "
+            "them, may differ between the branches of an `if`"
+        )
+
+    def _alone(self, value: Value, heap: Heap, number: Callable[[Value], Value]) -> Value:
+        def change(part: Value) -> Value:
+            return number(part) if is_number(part) or isinstance(part, Slot) else part
+
+        return mapped(frozen(value, heap), change)
+
+    def _unusable(self, reason: str) -> Value:
+        return self._reshape(Unusable(reason))
+
+    def _reshape(self, value: Value) -> Value:
+        self.reshaped = True
+        return value
+
+
+def choosing(condition: Value, first: Heap, second: Heap) -> Callable[[Value, Value], Value]:
+    """A function of two values that gives the first where the condition holds, else the second."""
+
+    def numbers(a: Value, b: Value) -> Value:
+        if a is NOTHING or b is NOTHING:
+            return b if a is NOTHING else a
+        return select(condition, a, b)
+
+    return Joiner(numbers, first, second).join
+
+
+def _as_optional(value: Value) -> Optional:
+    if isinstance(value, Optional):
+        return value
+    return Optional(NOTHING, True) if value is None else Optional(value, False)
+
+
+def _same_constant(a: Value, b: Value) -> bool:
+    return isinstance(a, int | float | str | range) and type(a) is type(b) and repr(a) == repr(b)
+
+
+def _fixed_fields(value: Any) -> list[object]:
+    return [getattr(value, each.name) for each in fields(value) if each.name not in value.varying]

@@ -1,0 +1,286 @@
+"""Plain Python for the functions of Python, `math` and numpy that a simulator may call.
+
+They are compiled with the simulator. Those of `math` rest on `evodb.maths`, and not on the C
+library, whose last bits vary between machines.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from evodb import maths
+from evodb.core.floats import bits_of, float_of, nearest, seldom
+
+_DOMAIN = "math domain error"
+_LOW_BITS = 2**27 - 1
+
+
+def total(items: Iterable[Any], start: Any = 0) -> Any:
+    """`sum`. Here and below, None is an item that a generator's `if` has dropped."""
+    for item in items:
+        if item is not None:
+            start = start + item
+    return start
+
+
+def some(items: Iterable[Any]) -> bool:
+    """`any`."""
+    found = False
+    for item in items:
+        found |= bool(item)
+    return found
+
+
+def every(items: Iterable[Any]) -> bool:
+    """`all`."""
+    holds = True
+    for item in items:
+        holds &= item is None or bool(item)
+    return holds
+
+
+def extreme(
+    items: Iterable[Any], largest: bool, key: Callable[[Any], Any] | None, default: Any
+) -> Any:
+    """`min` or `max`: the first of equals."""
+    best = record = None
+    for item in items:
+        if item is not None:
+            size = item if key is None else key(item)
+            if record is None or (size > record if largest else size < record):
+                best, record = item, size
+    if record is None:
+        if default is None:
+            raise ValueError("min() or max() got no items")
+        return default
+    return best
+
+
+def contains(items: Iterable[Any], wanted: Any) -> bool:
+    """`wanted in items`."""
+    found = False
+    for item in items:
+        found |= item == wanted
+    return found
+
+
+def copy_cells(target: Any, source: Any) -> None:
+    """Copy between two arrays of one size, on one axis each."""
+    for cell in range(len(target)):
+        target[cell] = source[cell]
+
+
+def fill_cells(target: Any, value: Any) -> None:
+    """Set each cell of an array on one axis."""
+    for cell in range(len(target)):
+        target[cell] = value
+
+
+def float_remainder(a: float, b: float) -> float:
+    """`a % b`."""
+    if b == 0.0:
+        raise ZeroDivisionError("float modulo")
+    rest = _fmod(a, b)
+    if rest == 0.0:
+        return math.copysign(0.0, b)
+    return rest + b if (rest < 0.0) != (b < 0.0) else rest
+
+
+def float_quotient(a: float, b: float) -> float:
+    """`a // b`."""
+    return nearest((a - float_remainder(a, b)) / b)
+
+
+def _fmod(a: float, b: float) -> float:
+    size, unit = abs(float(a)), abs(float(b))
+    times = nearest(size / unit)
+    # Both products are exact while `times` has few bits, and so is the result.
+    high = float_of(bits_of(unit) & ~_LOW_BITS)
+    rest = size - times * high - times * (unit - high)
+    if rest < 0.0:
+        rest += unit
+    unusual = times > 2.0**25 or not 1e-290 < unit < 1e290
+    return seldom(unusual, math.copysign(rest, a), math.fmod, float(a), float(b))
+
+
+def whole_power(base: Any, exponent: int) -> Any:
+    """`base ** exponent`, by repeated squaring, for an exponent from 0 up."""
+    result = base * 0 + 1 if isinstance(base, int) else 1.0
+    while exponent:
+        if exponent & 1:
+            result *= base
+        exponent >>= 1
+        if exponent:
+            base *= base
+    return result
+
+
+def integer_power(base: int, exponent: int) -> int:
+    """`base ** exponent` of two integers."""
+    if exponent < 0:
+        raise ValueError("an integer to a negative power is no integer. Write the base as a float")
+    return int(whole_power(base, exponent))
+
+
+def float_power(base: float, exponent: float) -> float:
+    """`base ** exponent`."""
+    if base == 0.0 and exponent < 0.0:
+        raise ZeroDivisionError("0.0 cannot be raised to a negative power")
+    if base < 0.0 and nearest(float(exponent)) != exponent and exponent == exponent:
+        raise ValueError("a negative number to a fractional power is no real number")
+    if exponent == 0.0 or base == 1.0:
+        return 1.0
+    size = maths.exp(exponent * maths.log(abs(base)))
+    # Whole numbers have whole powers, which the logarithm would miss by a little.
+    if exponent > 0.0 and nearest(float(base)) == base and nearest(float(exponent)) == exponent:
+        size = nearest(size)
+    return -size if base < 0.0 and nearest(0.5 * exponent) != 0.5 * exponent else size
+
+
+def _sqrt(x: float) -> float:
+    if x < 0.0:
+        raise ValueError(_DOMAIN)
+    return maths.sqrt(x)
+
+
+def _log(x: float, base: float | None = None) -> float:
+    if x <= 0.0:
+        raise ValueError(_DOMAIN)
+    return maths.log(x) if base is None else maths.log(x) / _log(base)
+
+
+def _log2(x: float) -> float:
+    estimate = _log(x, 2.0)
+    exponent = (bits_of(float(x)) >> 52 & 0x7FF) - 1023
+    return float(exponent) if x == float_of(exponent + 1023 << 52) < math.inf else estimate
+
+
+def _log10(x: float) -> float:
+    estimate = _log(x, 10.0)
+    # A power of ten has a whole logarithm, and code relies on that to count digits.
+    return (
+        nearest(estimate) if abs(estimate - nearest(estimate)) < 4e-16 * abs(estimate) else estimate
+    )
+
+
+def _log1p(x: float) -> float:
+    rounded = 1.0 + x
+    return float(x) if rounded == 1.0 else _log(rounded) * (x / (rounded - 1.0))
+
+
+def _expm1(x: float) -> float:
+    half = maths.tanh(0.5 * x)
+    return 2.0 * half / (1.0 - half) if abs(x) < 1.0 else maths.exp(x) - 1.0
+
+
+def _other_side(x: float) -> float:
+    return _sqrt((1.0 - x) * (1.0 + x))
+
+
+def _hypot(*sides: float) -> float:
+    squares = 0.0
+    for side in sides:
+        squares += float(side) * side
+    return maths.sqrt(squares)
+
+
+def _dist(p: Sequence[float], q: Sequence[float]) -> float:
+    return _hypot(*[a - b for a, b in zip(p, q, strict=True)])
+
+
+def _sign(x: Any) -> Any:
+    zero = x - x if isinstance(x, int) else 0.0
+    return x if x != x else zero + (x > 0) - (x < 0)
+
+
+def _floor(x: float) -> float:
+    whole = nearest(float(x))
+    return whole - 1.0 if whole > x else whole
+
+
+def _ceil(x: float) -> float:
+    return -_floor(-x)
+
+
+def _clip(a: Any, a_min: Any, a_max: Any) -> Any:
+    a = a if a_min is None else max(a, a_min)
+    return a if a_max is None else min(a, a_max)
+
+
+def _is_close(a: float, b: float, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
+    return a == b or abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol) < math.inf
+
+
+_SHARED: dict[tuple[str, str], Callable[..., Any]] = {  # by their names in `math` and in numpy
+    ("sin", "sin"): maths.sin,
+    ("cos", "cos"): maths.cos,
+    ("tan", "tan"): lambda x: maths.sin(x) / maths.cos(x),
+    ("atan", "arctan"): lambda x: maths.atan2(x, 1.0),
+    ("atan2", "arctan2"): maths.atan2,
+    ("exp", "exp"): maths.exp,
+    ("expm1", "expm1"): _expm1,
+    ("sinh", "sinh"): lambda x: 0.5 * (_expm1(x) - _expm1(-x)),
+    ("cosh", "cosh"): lambda x: 0.5 * (maths.exp(x) + maths.exp(-x)),
+    ("tanh", "tanh"): maths.tanh,
+    ("hypot", "hypot"): _hypot,
+    ("fabs", "fabs"): lambda x: abs(float(x)),
+    ("radians", "radians"): lambda x: x * (math.pi / 180.0),
+    ("degrees", "degrees"): lambda x: x * (180.0 / math.pi),
+    ("isnan", "isnan"): lambda x: x != x,
+    ("isinf", "isinf"): lambda x: abs(x) == math.inf,
+    ("isfinite", "isfinite"): lambda x: abs(x) < math.inf,
+}
+ROUTINES: dict[object, Callable[..., Any]] = {
+    **{getattr(math, name): routine for (name, _), routine in _SHARED.items()},
+    **{getattr(np, name): routine for (_, name), routine in _SHARED.items()},
+    math.sqrt: _sqrt,
+    math.log: _log,
+    math.log2: _log2,
+    math.log10: _log10,
+    math.log1p: _log1p,
+    math.asin: lambda x: maths.atan2(x, _other_side(x)),
+    math.acos: lambda x: maths.atan2(_other_side(x), x),
+    math.pow: lambda x, y: float(x) ** y,
+    math.dist: _dist,
+    math.fmod: _fmod,
+    math.floor: lambda x: x if isinstance(x, int) else int(_floor(x)),
+    math.ceil: lambda x: x if isinstance(x, int) else int(_ceil(x)),
+    math.trunc: lambda x: int(x),
+    math.isclose: _is_close,
+    np.sqrt: maths.sqrt,
+    np.log: maths.log,
+    np.arcsin: lambda x: maths.atan2(x, maths.sqrt((1.0 - x) * (1.0 + x))),
+    np.arccos: lambda x: maths.atan2(maths.sqrt((1.0 - x) * (1.0 + x)), x),
+    np.power: lambda x, y: x**y,
+    np.square: lambda x: x * x,
+    np.abs: lambda x: abs(x),
+    np.sign: _sign,
+    np.floor: _floor,
+    np.ceil: _ceil,
+    np.clip: _clip,
+    np.minimum: lambda a, b: b if b != b else min(a, b),
+    np.maximum: lambda a, b: b if b != b else max(a, b),
+    np.where: lambda condition, a, b: a if condition else b,
+    np.deg2rad: _SHARED["radians", "radians"],
+    np.rad2deg: _SHARED["degrees", "degrees"],
+    np.sum: lambda cells: sum(np.ravel(cells)),
+    np.mean: lambda cells: sum(np.ravel(cells)) / len(np.ravel(cells)),
+    np.any: lambda cells: any(np.ravel(cells)),
+    np.all: lambda cells: all(np.ravel(cells)),
+    np.min: lambda cells: min(np.ravel(cells)),
+    np.max: lambda cells: max(np.ravel(cells)),
+    np.count_nonzero: lambda cells: _count_nonzero(np.ravel(cells)),
+    np.argmin: lambda cells: min(enumerate(np.ravel(cells)), key=lambda pair: pair[1])[0],
+    np.argmax: lambda cells: max(enumerate(np.ravel(cells)), key=lambda pair: pair[1])[0],
+    pow: lambda x, y: x**y,
+    divmod: lambda a, b: (a // b, a % b),
+}
+
+
+def _count_nonzero(cells: Iterable[Any]) -> int:
+    count = 0
+    for cell in cells:
+        count += cell != 0
+    return count

@@ -1,0 +1,233 @@
+"""Indexing and looping over tuples, lists, dicts, ranges and arrays."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from evodb.compiled.vectoriser.arrays import Grid, checked_index
+from evodb.compiled.vectoriser.code import Code, Unsupported, Value
+from evodb.compiled.vectoriser.merging import (
+    Heap,
+    Local,
+    Optional,
+    Unusable,
+    choosing,
+    parts_of,
+)
+from evodb.compiled.vectoriser.numbers import Lanes, fail_if, is_number, select
+
+_LONGEST_CHAIN = 8  # of choices. A longer tuple of constants is read from a table.
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """A range whose numbers or length depend on the state."""
+
+    varying: ClassVar = ("start", "length", "step")
+
+    start: Value
+    length: Value
+    step: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Zipped:
+    """What `zip` and `enumerate` give. As in Python, an item is read only when its turn comes."""
+
+    varying: ClassVar = ("parts",)
+
+    parts: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """A generator's items, where the state decides which of them it gives."""
+
+    varying: ClassVar = ("items",)
+
+    items: tuple[Optional, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Cursor:
+    """An iterator. The heap has its position."""
+
+    sequence: Value
+
+
+def varies(value: Value) -> bool:
+    """Whether any part of it depends on the state, or can change."""
+    is_ours = isinstance(value, Grid | Span | Zipped | Filtered | Optional)
+    return is_ours or any(isinstance(part, Lanes | Local | Unusable) for part in parts_of(value))
+
+
+class Sequences:
+    """Reads and writes the items of containers. `heap` is that of the present statement."""
+
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.heap: Heap = {}
+
+    def content(self, value: Value) -> Value:
+        """The value, ready for use: a `Local`'s list or dict, and a plain number for numpy's."""
+        if isinstance(value, Optional):
+            fail_if(self.code, value.missing, "a value on this line is None, or was never set")
+            value = value.value
+        if isinstance(value, Local):
+            value = self.heap[value]
+        if isinstance(value, Unusable):
+            raise Unsupported(f"a value on this line can't be used: {value.reason}")
+        return value.item() if isinstance(value, np.generic) else value
+
+    def owned(self, value: Value) -> Value:
+        """A new list or dict as a `Local`. Anything else stays as it is."""
+        if not isinstance(value, list | dict):
+            return value
+        local = Local()
+        self.heap[local] = value
+        return local
+
+    def length(self, sequence: Value) -> Value:
+        """`len(sequence)`."""
+        sequence = self.content(sequence)
+        if isinstance(sequence, Grid):
+            return sequence.shape[0]
+        if isinstance(sequence, Span):
+            return sequence.length
+        if isinstance(sequence, Zipped):
+            shortest, *others = map(self.length, sequence.parts)
+            for length in others:
+                shortest = select(length < shortest, length, shortest)
+            return shortest
+        if isinstance(sequence, Filtered):
+            raise Unsupported(
+                "the state decides how many items this has. Only sum, min, max, any and all take "
+                "that. Use a loop with an `if`"
+            )
+        if is_number(sequence) or sequence is None:
+            raise Unsupported("this needs a tuple or a list, and it got a single value")
+        return len(sequence)
+
+    def iterable(self, value: Value) -> Value:
+        """The value as something whose items have positions."""
+        content = self.content(value)
+        if isinstance(content, set | frozenset):
+            raise Unsupported("a set has no order to loop in. Use a tuple")
+        return tuple(content) if isinstance(content, dict) else value
+
+    def items(self, value: Value) -> list[Value]:
+        """All its items, whose number must not depend on the state."""
+        sequence = self.iterable(value)
+        return [self.item(sequence, index) for index in range(self.length(sequence))]
+
+    def item(self, container: Value, index: Value) -> Value:
+        """`container[index]`."""
+        container, index = self.content(container), self.content(index)
+        if isinstance(container, Span):
+            return container.start + index * container.step
+        if isinstance(container, Zipped):
+            return tuple(self.item(part, index) for part in container.parts)
+        if isinstance(container, np.ndarray) and varies(index):
+            container = Grid.constant(self.code, container)
+        if isinstance(container, Grid):
+            part = container.part(index)
+            return part if part.shape else part.read()
+        if is_number(container):
+            raise Unsupported("this is a single number, so it takes no index")
+        if not varies(index):
+            found = container[index]
+            return self.owned(found) if isinstance(index, slice) else found
+        if isinstance(container, dict):
+            return self._chosen(self._matches(container, index), list(container.values()))
+        return self._item_by_lane(container, index)
+
+    def set_item(self, container: Value, index: Value, value: Value) -> None:
+        """`container[index] = value`, for a list or a dict."""
+        content, index = self.changeable(container), self.content(index)
+        if not varies(index):
+            content[index] = value
+            return
+        if isinstance(content, dict):
+            keys, matches = list(content), self._matches(content, index)
+        else:
+            position = checked_index(self.code, index, len(content))
+            keys = list(range(len(content)))
+            matches = [position == key for key in keys]
+        for key, match in zip(keys, matches, strict=True):
+            content[key] = choosing(match, self.heap, self.heap)(value, content[key])
+
+    def changeable(self, container: Value) -> Value:
+        """A `Local`'s content, as a copy that other paths don't share."""
+        content = self.content(container)
+        if isinstance(content, tuple):
+            raise Unsupported("a tuple can't change. Make a new one, or use a list")
+        if not isinstance(container, Local):
+            raise Unsupported(
+                "this can't change: it was made outside the step, or an `if` or a loop chose it. "
+                "Keep what changes in the state, or change a copy"
+            )
+        self.heap[container] = content.copy()
+        return self.heap[container]
+
+    def equal(self, a: Value, b: Value) -> Value:
+        """`a == b`."""
+        if isinstance(a, Optional) or isinstance(b, Optional):
+            a, b = (a, b) if isinstance(a, Optional) else (b, a)
+            if b is None:
+                return a.missing
+            return select(a.missing, False, self.equal(a.value, self.content(b)))
+        a, b = self.content(a), self.content(b)
+        if isinstance(a, Grid | np.ndarray) or isinstance(b, Grid | np.ndarray):
+            raise Unsupported("arrays can't be compared as a whole. Compare their cells in a loop")
+        if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+            same: Value = len(a) == len(b) and isinstance(a, list) == isinstance(b, list)
+            for pair in zip(a, b, strict=False):
+                same = same & self.equal(*pair)
+            return same
+        if isinstance(a, Lanes) or isinstance(b, Lanes):
+            return is_number(a) and is_number(b) and a == b
+        return a == b
+
+    def _item_by_lane(self, sequence: Value, index: Value) -> Value:
+        position = checked_index(self.code, index, len(sequence))
+        if isinstance(sequence, range):
+            return sequence.start + position * sequence.step
+        if len(sequence) > _LONGEST_CHAIN and _is_table(sequence):
+            return self.item(np.array(sequence), position)
+        return self._chosen([position == each for each in range(len(sequence))], list(sequence))
+
+    def _matches(self, mapping: dict[Value, Value], key: Value) -> list[Value]:
+        matches = [self.equal(key, each) for each in mapping]
+        missing: Value = True
+        for match in matches:
+            missing = select(match, False, missing)
+        fail_if(self.code, missing, "KeyError: the dict has no such key")
+        return matches
+
+    def _chosen(self, matches: list[Value], options: list[Value]) -> Value:
+        options = [self._comparable(each) for each in options]
+        chosen = options[-1]
+        for match, option in zip(matches[:-1], options, strict=False):
+            chosen = choosing(match, self.heap, self.heap)(option, chosen)
+        return chosen
+
+    def _comparable(self, option: Value) -> Value:
+        """Characters and numpy's values in a form that lanes can choose between."""
+        if isinstance(option, str):
+            raise Unsupported(
+                "the state can't choose a piece of text. Turn it into numbers outside the step"
+            )
+        if isinstance(option, np.ndarray):
+            return option.tolist()
+        return option.item() if isinstance(option, np.generic) else option
+
+
+def _is_table(sequence: Value) -> bool:
+    """Whether it holds plain numbers alone, in rows of one length."""
+    if not all(isinstance(part, int | float) for part in parts_of(sequence)):
+        return False
+    try:
+        return np.array(sequence).dtype.kind in "bif"
+    except ValueError:
+        return False
