@@ -24,6 +24,11 @@ _REFUSED = {
     "DICT_MERGE": "`**` can't be used in a call. Name each argument",
     "LOAD_BUILD_CLASS": "move the class to the top of the file",
 }
+_UNREADABLE = {  # by words of numba's message
+    "cell variable": "set each variable that an inner function reads before you define that function",
+    "LIST_EXTEND": "a value after `*` can't hold an `if`. Give that value a name first",
+    "format spec": "an f-string can't have a format here",
+}
 
 
 class Outer(NamedTuple):
@@ -69,11 +74,9 @@ def _read(function: CodeType) -> Body | tuple[int, str]:
         read = run_frontend(stand_in(function))
     except Exception as error:  # numba raises many kinds
         line = getattr(getattr(error, "loc", None), "line", None) or function.co_firstlineno
-        first_line = str(error).strip().partition("\n")[0]
-        return (
-            line,
-            f"write {function.co_name} in plainer Python. numba can't read it: {first_line}",
-        )
+        cause = str(error).strip().partition("\n")[0]
+        known = (advice for words, advice in _UNREADABLE.items() if words in cause)
+        return line, next(known, f"write {function.co_name} in plainer Python: {cause}")
     graph, live = read.variable_lifetime.cfg, read.variable_lifetime.livemap
     members = {first: loop.body for first, loop in graph.loops().items()}
     # numba's own order can put a block before one that leads to it.

@@ -1,0 +1,395 @@
+"""Ordinary Python for the vectoriser. It is no test module, so pytest leaves its bytecode alone."""
+
+import enum
+import functools
+import itertools
+import math
+import random
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from evodb import maths
+
+TABLE = np.arange(12).reshape(3, 4) ** 2
+PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29)
+MOVES = {0: (1, 0), 1: (0, 1), 2: (-1, 0.5)}
+LOG = []
+EXACT, CLOSE, FAULTY, REFUSED = [], [], [], []
+
+
+def among(group, *words):
+    def add(function):
+        group.append((function, *words) if words else function)
+        return function
+
+    return add
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+    @property
+    def size(self):
+        return abs(self.x) + abs(self.y)
+
+    def moved(self, by=1):
+        return self._replace(x=self.x + by)
+
+
+class Side(enum.IntEnum):
+    LEFT = 1
+
+
+class Base:
+    gain = 3
+
+    def scaled(self, x):
+        return self.gain * x
+
+
+class Derived(Base):
+    def scaled(self, x):
+        return super().scaled(x) + 1
+
+
+DERIVED = Derived()
+
+
+def clamp(value, low=-1, *, high=1.0):
+    if value < low:
+        return low
+    if value > high:
+        return high
+    return value
+
+
+@numba.njit
+def doubled(x):
+    return 2 * x
+
+
+@functools.cache
+def halved(x):
+    return x / 2
+
+
+@among(EXACT)
+def branches(x, y, n):
+    total = 0
+    if x > 0 and (y < 1 or not n):
+        total += x
+    elif -1 < y <= 2:
+        total = n
+        if n & 1:
+            return total, 1, x or y
+    else:
+        total -= 0.5
+    if n % 3 == 0:
+        side = 1
+    elif n % 3 == 1:
+        side = -1.5
+    elif n % 3 == 2:
+        side = True
+    match n:
+        case 0 | 1:
+            total += 10
+        case 5:
+            total *= 2
+    return total, side, x and y
+
+
+@among(EXACT)
+def integers(x, y, n):
+    m = int(x * 3) or 7
+    bits = (n << 3 ^ m) & 255 | n >> 1, ~n, 1 << abs(n), m >> abs(n)
+    chance = (n * 1103515245 + 12345) % 2**31
+    flags = (x > 0) + (y > 0), (x > 0) * (n > 0), -(x < y), (x > 0) ^ (n > 0)
+    powers = n**3, m ** abs(n)
+    return *divmod(n, m), n // 4, n % 4, n // -3, n % 5, n / m, *bits, chance, *flags, *powers
+
+
+@among(EXACT)
+def floats(x, y, n):
+    y = y or 0.1
+    rounded = round(x + 0.5), int(x), math.floor(x), math.ceil(x), math.trunc(x), np.floor(x)
+    rests = x % y, x // y, x * 1e12 % y, math.fmod(x, y), n % 2.5, x % math.tau
+    limits = min(x, y, n), max(x, 0), np.clip(x, -1, y + 5), np.sign(x), np.maximum(x, n), abs(n)
+    return *rounded, *rests, *limits, math.copysign(n, x), math.isnan(x), math.isfinite(y)
+
+
+@among(EXACT)
+def loops(x, y, n):
+    steps, value = 0, abs(n) + 1
+    while value != 1:
+        value = value // 2 if value % 2 == 0 else 3 * value + 1
+        steps += 1
+    total = 0
+    for i in range(n, 5):
+        if i == 2:
+            continue
+        for j in range(i, -3, -2):
+            total += x * j
+            if total > 9:
+                break
+        else:
+            total -= 1
+    while True:
+        y += 0.75
+        if y > 2:
+            break
+    for k in range(3_000):
+        x = 0.5 * x + k
+        if x > 5_000 + 100 * n:
+            return steps, total, y, k
+    return steps, total, y, x
+
+
+@among(EXACT)
+def swaps_in_loops(x, y, n):
+    a, b, last = 0, 1, None
+    pair, items = (x, y), [0, 0.0]
+    for i in range(abs(n)):
+        a, b = b, a + b
+        pair = pair[1], pair[0] + i
+        items[i % 2] += x
+        if pair[0] > 0:
+            last = pair
+    return a, b, *pair, *items, -1 if last is None else last[1]
+
+
+@among(EXACT)
+def lists(x, y, n):
+    items = [x, y, n]
+    alias = items
+    if x > 0:
+        alias[0] = 7
+    items[n % 3] *= 2
+    items += [1]
+    items.append(items[-n % 4])
+    grid = [[0] * 2 for _ in range(2)]
+    grid[1][n & 1] = x
+    squares = [each * each for each in items]
+    for place, (a, b) in enumerate(zip(items, reversed(squares), strict=True), 1):
+        y += place * a - b
+    return *alias, *grid[0], *grid[1], *sorted(squares[:3]), y, len(items), items.pop()
+
+
+@among(EXACT)
+def generators(x, y, n):
+    items = x, y, n, 0.5
+    positive = sum(1 for each in items if each > 0)
+    signs = tuple(1 if each > 0 and n else -1 for each in items)
+    nearest = min(range(4), key=lambda place: abs(items[place] - 1))
+    lowest = min((each for each in items if each > 1), default=9)
+    pairs = sum(a > b for a, b in itertools.combinations(items, 2))
+    tests = any(each > 3 for each in items), all(each < 3 for each in items if each != n)
+    return positive, *signs, nearest, lowest, pairs, *tests, *map(abs, items)
+
+
+@among(EXACT)
+def tables(x, y, n):
+    dx, dy = MOVES[n % 3]
+    counts = {"up": 0, "down": 0}
+    if x > 0:
+        counts["up"] += dy
+    found = n in PRIMES, (n, 0) in ((1, 0), (2, 1)), n not in {1, 2, 3}, (dx, dy) == (0, 1)
+    return PRIMES[n], TABLE[n % 3, -1], TABLE[1][n % 4], dx, counts["up"], *found, TABLE.sum()
+
+
+@among(EXACT)
+def arrays(x, y, n):
+    cells, flags = np.zeros((3, 40)), np.zeros(4, bool)
+    cells[n % 3, n] = x
+    cells[1] = 0.25
+    if y > 0:
+        cells[2, 5:8] = (1, 2, y)
+    before = cells.copy()
+    for column in range(cells.shape[1]):
+        cells[0, column] += column * (column > n)
+    flags[n % 4] = n
+    small = np.array([x, y, n])
+    return before[0, n], cells[0, n], cells[2, 7], cells.max(), flags.sum(), small.argmax(), *small
+
+
+@among(EXACT)
+def functions(x, y, n):
+    offset = 1
+
+    def shifted(value, by=n):
+        return value + by + offset
+
+    first = shifted(x)
+    offset = y
+    point = Point(x, y=y).moved(by=n)
+    if point.size > 4:
+        point = Point(0, 0)
+    others = DERIVED.scaled(x), doubled(y), halved(y), functools.partial(clamp, high=2)(x)
+    return first, shifted(x, 0), clamp(y), *point, *others, n == Side.LEFT
+
+
+@among(EXACT)
+def portable(x, y, n):
+    angles = maths.sin(x), maths.cos(y * n)
+    return *angles, maths.exp(x * n), maths.log(abs(x) + 0.1), maths.atan2(y, n), maths.tanh(x)
+
+
+@among(CLOSE)
+def of_math(x, y, n):
+    size, unit = abs(x) + 0.5, x / 4
+    logs = math.log(size), math.log(size, 3), math.log2(size), math.log10(size), math.log1p(size)
+    angles = math.tan(x), math.asin(unit), math.acos(unit), math.atan(x), math.atan2(x, y)
+    growth = math.exp(x), math.expm1(x), math.sinh(x), math.cosh(x), np.tanh(x), np.sin(x)
+    powers = size**y, x**2, size**-3, size**0.5, math.pow(size, n), (-size) ** n, 2.0**n
+    return *logs, *angles, *growth, *powers, math.hypot(x, y, n), math.dist((x, y), (1, n))
+
+
+@among(FAULTY, "ZeroDivisionError")
+def divides(x, y, n):
+    return (x / n if y > 0 else 1.0,)  # here
+
+
+@among(FAULTY, "ZeroDivisionError")
+def divides_integers(x, y, n):
+    return (7 % n,)  # here
+
+
+@among(FAULTY, "IndexError")
+def indexes(x, y, n):
+    cells = np.zeros(4)
+    if x > 0:
+        cells[n] = 1.0  # here
+    return (cells[0],)
+
+
+@among(FAULTY, "IndexError")
+def indexes_a_table(x, y, n):
+    return (TABLE[0, n],)  # here
+
+
+@among(FAULTY, "KeyError")
+def looks_up(x, y, n):
+    return (MOVES[n][0],)  # here
+
+
+@among(FAULTY, "math domain error")
+def takes_a_root(x, y, n):
+    return (math.sqrt(x),)  # here
+
+
+@among(FAULTY, "ValueError: too far")
+def raises(x, y, n):
+    while n > 0:
+        n -= 2
+        if n == 3:
+            raise ValueError("too far")  # here
+    return (n,)
+
+
+@among(FAULTY, "AssertionError")
+def asserts(x, y, n):
+    assert x < 2, f"x is {x}"  # here
+    return (x,)
+
+
+@among(FAULTY, "never set")
+def reads_unset(x, y, n):
+    if n > 0:
+        speed = x
+    return (speed + 1,)  # here
+
+
+def overflows(x, y, n):
+    return (n * 2**61,)
+
+
+def never_ends(x, y, n):
+    while n:
+        n -= 1
+    return (n,)
+
+
+@among(REFUSED, "draw from that rng")
+def uses_random(x, y, n):
+    return (x + random.gauss(0, 1),)  # here
+
+
+@among(REFUSED, "draw from that rng")
+def uses_numpy_random(x, y, n):
+    return (x + np.random.rand(),)  # here
+
+
+@among(REFUSED, "Keep what changes in the state")
+def keeps_a_log(x, y, n):
+    LOG.append(x)  # here
+    return (x,)
+
+
+@among(REFUSED, "Keep what changes in the state")
+def sets_an_attribute(x, y, n):
+    DERIVED.gain = x  # here
+    return (x,)
+
+
+@among(REFUSED, "Let start() return this one")
+def writes_a_table(x, y, n):
+    TABLE[0, 0] = n  # here
+    return (x,)
+
+
+@among(REFUSED, "Use int()")
+def indexes_with_a_float(x, y, n):
+    return (PRIMES[x],)  # here
+
+
+@among(REFUSED, "Use int()")
+def puts_a_float_among_integers(x, y, n):
+    cells = np.zeros(2, int)
+    cells[0] = x  # here
+    return (x,)
+
+
+@among(REFUSED, "Loop over its cells")
+def adds_arrays(x, y, n):
+    return ((np.array([x, y]) + 1)[0],)  # here
+
+
+@among(REFUSED, "Give it a fixed length")
+def filters_a_list(x, y, n):
+    kept = [each for each in (x, y) if each > 0]  # here
+    return (len(kept),)
+
+
+@among(REFUSED, "Only numbers")
+def chooses_text(x, y, n):
+    side = "left" if x < 0 else "right"
+    return (side == "left",)  # here
+
+
+@among(REFUSED, "Use a loop")
+def recurses(x, y, n):
+    return recurses(x, y, n - 1) if n > 0 else (x,)  # here
+
+
+@among(REFUSED, "print() can't be compiled")
+def prints(x, y, n):
+    print(x)  # here
+    return (x,)
+
+
+@among(REFUSED, "'gravity' is not defined")
+def misspells(x, y, n):
+    return (x * gravity,)  # here  # noqa: F821
+
+
+@among(REFUSED, "Write it with arithmetic")
+def calls_a_library(x, y, n):
+    return (np.linalg.norm((x, y)),)  # here
+
+
+@among(REFUSED, "Name every value")
+def unpacks_with_a_star(x, y, n):
+    first, *_ = x, y, n  # here
+    return (first,)
