@@ -16,7 +16,7 @@ from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION
 # The network.
 _ONE_LAYER_ONLY = {
     "advice": "This method evolves the neurons of one layer of tanh or logistic units. For linear "
-    "policies, several layers or relu, use auto, ars, pgpe, cma-es, cne, cosyne or random."
+    "policies, several layers, relu or abs, use auto, ars, pgpe, cma-es, cne, cosyne or random."
 }
 Hidden: TypeAlias = Annotated[
     int,

@@ -56,7 +56,8 @@ class WholeNetwork(Algorithm, frozen=True, kw_only=True):
         """`Dense` for a number of tanh or logistic units, and `Mlp` for any other network."""
         if problem.parameters:
             return strategy.vector_encoding(problem, self.hidden)
-        if isinstance(self.hidden, int) and self.hidden and self.activation != "relu":
+        one_layer = isinstance(self.hidden, int) and self.hidden
+        if one_layer and (self.activation == "tanh" or self.activation == "logistic"):
             return Dense.fitting(
                 problem,
                 self.hidden,

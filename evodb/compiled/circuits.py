@@ -11,6 +11,7 @@ from evodb.compiled.maths import logistic, tanh
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError, shown
 from evodb.core.networks import (
+    ABS,
     ARGMAX,
     CLIP,
     LOGISTIC,
@@ -29,6 +30,8 @@ def activated(operation: int, total: Real) -> Real:
     """What a node gives for the sum of its links, unless it is TANH or LOGISTIC."""
     if operation == RELU:
         return choose(total > 0.0, total, 0.0)
+    if operation == ABS:
+        return abs(total)
     if operation == CLIP:
         return 0.5 + 0.5 * min(max(total, -1.0), 1.0)
     if operation == POSITIVE:

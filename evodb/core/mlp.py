@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from evodb.core.arrays import Floats, Ints, offsets_of
 from evodb.core.genomes import Genomes
-from evodb.core.networks import CLIP, LOGISTIC, RELU, TANH, Circuits
+from evodb.core.networks import ABS, CLIP, LOGISTIC, RELU, TANH, Circuits
 from evodb.core.problem import Action, Continuous
 
-MlpActivation = Literal["logistic", "tanh", "relu"]
-_OPERATIONS = {"logistic": LOGISTIC, "tanh": TANH, "relu": RELU}
+MlpActivation = Literal["logistic", "tanh", "relu", "abs"]
+_OPERATIONS = {"logistic": LOGISTIC, "tanh": TANH, "relu": RELU, "abs": ABS}
 
 
 class Wiring(NamedTuple):

@@ -11,8 +11,20 @@ from evodb.core.arrays import Floats, Ints, offsets_of
 # ZERO: 1 if the sum is that, else 0. ARGMAX: the position of its largest weighted link, from 0.
 # SELECT: the weighted link, among those after the first, whose position the first one holds.
 # RELU: the sum, or 0 if that is negative. CLIP: the sum, cut to ±1 and then mapped to [0, 1].
-SUM, LOGISTIC, TANH, POSITIVE, ZERO, ARGMAX, SELECT, RELU, CLIP = range(9)
-OPERATIONS = ("sum", "logistic", "tanh", "positive", "zero", "argmax", "select", "relu", "clip")
+# ABS: the sum without its sign.
+SUM, LOGISTIC, TANH, POSITIVE, ZERO, ARGMAX, SELECT, RELU, CLIP, ABS = range(10)
+OPERATIONS = (
+    "sum",
+    "logistic",
+    "tanh",
+    "positive",
+    "zero",
+    "argmax",
+    "select",
+    "relu",
+    "clip",
+    "abs",
+)
 
 
 class Circuits(NamedTuple):
@@ -25,7 +37,7 @@ class Circuits(NamedTuple):
 
     inputs: int
     node_offsets: Ints  # int64 (circuits + 1): where each circuit's nodes start
-    operations: Ints  # uint8 (nodes): one of SUM to CLIP
+    operations: Ints  # uint8 (nodes): one of SUM to ABS
     link_offsets: Ints  # int64 (nodes + 1): where each node's links start
     sources: Ints  # int32 (links): the slot that a link reads
     weights: Floats  # (links)

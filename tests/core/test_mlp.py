@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from evodb import Button, Choice, Continuous, Controller, Genomes, Mlp
 
-FUNCTIONS = {"tanh": np.tanh, "logistic": expit, "relu": lambda x: np.maximum(x, 0)}
+FUNCTIONS = {"tanh": np.tanh, "logistic": expit, "relu": lambda x: np.maximum(x, 0), "abs": np.abs}
 
 perceptrons = st.builds(
     Mlp,

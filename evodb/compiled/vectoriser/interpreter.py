@@ -356,7 +356,7 @@ class _Frame:
     def _on_cast(self, expression: Any) -> Value:
         return self._get(expression.value)
 
-    def _on_dummy(self, expression: Any) -> Value:
+    def _on_list_to_tuple(self, expression: Any) -> Value:
         """numba leaves this for `(*a, b)` if there is a branch among the items."""
         return tuple(self._run.items(self._get(*expression.info)))
 

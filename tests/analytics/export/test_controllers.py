@@ -182,6 +182,7 @@ def test_a_run_without_an_encoding_exports_its_genes(db, cli):
     ("algo", "task", "network"),
     [
         ("pgpe", "Pendulum-v1", {"hidden": [5, 4], "activation": "relu"}),
+        ("pgpe", "Pendulum-v1", {"hidden": 4, "activation": "abs"}),
         ("ars", "Acrobot-v1", {"hidden": 0}),
         ("auto", "Pendulum-v1", {}),
         ("cosyne", "Pendulum-v1", {"hidden": [3], "recurrent": True}),
