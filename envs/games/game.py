@@ -75,4 +75,4 @@ class Game:
     @cached_property
     def _dynamics(self) -> Dynamics:
         state = np.zeros(self.size, np.int64)
-        return Dynamics(self.observe, self.step, [state], self.inputs, self.actions)
+        return Dynamics(self.observe, self.step, [state], self.inputs, self.actions, checks=False)

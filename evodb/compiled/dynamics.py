@@ -66,7 +66,10 @@ class Dynamics:
         samples: Sequence[State],
         inputs: int,
         actions: Sequence[Action],
+        *,
+        checks: bool = True,
     ) -> None:
+        """Without `checks`, the code looks for no faults. It still stays inside its arrays."""
         self.observe, self.step, self.inputs, self.actions = observe, step, inputs, actions
         self.observe_draws, self.step_draws = takes_rng(observe, 1), takes_rng(step, 2)
         self.draws = self.observe_draws or self.step_draws
@@ -75,7 +78,7 @@ class Dynamics:
             self.width = self.layout.width + self.draws
             kinds = None
             while kinds != self.layout.kinds:  # a part that starts as 0 may go on as a float
-                kinds, writer = list(self.layout.kinds), _Writer(self)
+                kinds, writer = list(self.layout.kinds), _Writer(self, checks)
                 text = writer.module()
             self._machine = machine_for(text, cache_folder())
             self.addresses = self._machine.address("observe"), self._machine.address("step")
@@ -105,8 +108,9 @@ def takes_rng(function: Callable[..., Any], usual: int) -> bool:
 class _Writer:
     """Writes both functions as one piece of code, so that `step` reuses what `observe` computed."""
 
-    def __init__(self, dynamics: Dynamics) -> None:
+    def __init__(self, dynamics: Dynamics, checks: bool) -> None:
         self.code = Code()
+        self.code.checks = checks
         self._dynamics, self._layout, self._run = dynamics, dynamics.layout, Interpreter(self.code)
         self.code.reserve(dynamics.width + 2)
         self._rng = Draws(Grid(self.code, int, (1,), self._layout.width))  # type: ignore[arg-type]
@@ -189,13 +193,13 @@ class _Writer:
                 f"observe() returns {len(inputs)} numbers, and the problem's input_scale has "
                 f"{dynamics.inputs}"
             )
-        zero: Value = 0.0
+        total: Value = 0.0
         for row, value in enumerate(inputs):
             store(code, float, code.row(row, "%network"), value)
             if numbers.kind_of(value) is float:
-                zero = zero + (value - value)  # NaN for NaN and for infinity
+                total = total + value
         number = float(len(code.faults))
-        numbers.fail_if(code, zero != 0.0, "an input is NaN or infinite")
+        numbers.fail_if(code, total - total != 0.0, "an input is NaN or infinite")
         return number if len(code.faults) > number else -1.0
 
     def _numbers_in(self, value: Value) -> Iterator[Value]:

@@ -116,8 +116,10 @@ def _dense_sums(plan: Plan, work: Workspace, first: int, fan_in: int, nodes: int
     """Two nodes at a time, so that each source is loaded half as often."""
     for node in range(0, nodes - 1, 2):
         row = node * fan_in
-        one, other = 0.0, 0.0
-        for link in range(first, first + fan_in):
+        source = load(work.slots, plan.shared_sources[_unsigned(first)])
+        one = load(work.weights, first + row) * source
+        other = load(work.weights, first + row + fan_in) * source
+        for link in range(first + 1, first + fan_in):
             source = load(work.slots, plan.shared_sources[_unsigned(link)])
             one += load(work.weights, link + row) * source
             other += load(work.weights, link + row + fan_in) * source
@@ -126,9 +128,8 @@ def _dense_sums(plan: Plan, work: Workspace, first: int, fan_in: int, nodes: int
     if nodes & 1:
         row, last = (nodes - 1) * fan_in, 0.0
         for link in range(first, first + fan_in):
-            last += load(work.weights, link + row) * load(
-                work.slots, plan.shared_sources[_unsigned(link)]
-            )
+            source = load(work.slots, plan.shared_sources[_unsigned(link)])
+            last += load(work.weights, link + row) * source
         store(work.sums, nodes - 1, last)
 
 

@@ -186,7 +186,11 @@ def _stages(
         start, fan_in = link_offsets[node], link_offsets[node + 1] - link_offsets[node]
         joins = count > 0 and operations[node] == operations[first] and node - first < WIDEST
         alike = fan_in == link_offsets[first + 1] - link_offsets[first]
-        form = DENSE if operations[node] != ARGMAX and operations[node] != SELECT else SPARSE
+        form = (
+            DENSE
+            if fan_in and operations[node] != ARGMAX and operations[node] != SELECT
+            else SPARSE
+        )
         for link in range(start, start + fan_in):
             form = SPARSE if shared[link] == MIXED else form
             alike = alike and shared[link] == shared[link_offsets[first] + link - start]
@@ -199,7 +203,7 @@ def _stages(
             stages[count - 1, FIRST_NODE], stages[count - 1, OPERATION] = node, operations[node]
         elif not alike or stages[count - 1, FORM] == SPARSE:
             form = SPARSE
-        elif form == DENSE and node + 1 - first == WIDEST and fan_in:
+        elif form == DENSE and node + 1 - first == WIDEST:
             form = WIDE
         stages[count - 1, STOP_NODE], stages[count - 1, FORM] = node + 1, form
     mixed = False

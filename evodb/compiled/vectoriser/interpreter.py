@@ -358,7 +358,7 @@ class _Frame:
 
     def _on_list_to_tuple(self, expression: Any) -> Value:
         """numba leaves this for `(*a, b)` if there is a branch among the items."""
-        return tuple(self._run.items(self._get(*expression.info)))
+        return tuple(self._run.items(self._variables[expression.info[0]]))
 
     def _on_null(self, _: Any) -> Value:
         return None

@@ -3,7 +3,7 @@
 from functools import partialmethod
 from typing import NoReturn
 
-from evodb.compiled.lanes import LANES
+from evodb.compiled.lanes import LANES, NO_FAULT
 from evodb.compiled.vectoriser.code import ELEMENTS, VECTORS, Code, Fault, Unsupported, Value
 from evodb.core.floats import bits_of, float_of
 
@@ -195,8 +195,8 @@ def fail_if(code: Code, condition: Value, message: str) -> None:
     failing = condition & code.mask if code.checks else False
     if failing is not False:
         code.faults.append(Fault(code.place, message))
-        earlier, number = load(code, float, FAULT), float(len(code.faults) - 1)
-        store(code, float, FAULT, select((earlier > number) & failing, number, earlier))
+        earlier, own = load(code, float, FAULT), select(failing, len(code.faults) - 1.0, NO_FAULT)
+        store(code, float, FAULT, select(earlier > own, own, earlier))
 
 
 def arithmetic(name: str, a: Value, b: Value) -> Value:
@@ -207,8 +207,11 @@ def arithmetic(name: str, a: Value, b: Value) -> Value:
         return select(a & b, 1, 0)
     bits = _bits(a) + _bits(b) if name == "mul" else max(_bits(a), _bits(b)) + 1
     result = emit(name, int, a, b, bits=bits)
-    if bits >= 63:
-        if name == "mul":
+    if bits >= 63 and result.code.checks:
+        if name == "mul" and isinstance(b, int):
+            limit = (2**63 - 1) // max(abs(b), 1)
+            overflows = (a > limit) | (a < -limit)
+        elif name == "mul":
             overflows = abs(emit("fmul", float, a, b)) >= 2.0**63
         else:
             overflows = (a ^ result) & (b ^ (result if name == "add" else a)) < 0
