@@ -27,6 +27,20 @@ def scratch_db() -> Iterator[Path]:
         yield Path(folder, "evodb.sqlite")
 
 
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Keep this thread, and any that it starts, on one core. Only Linux can."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def best_seconds(
     work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
 ) -> float:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from llvmlite import binding
@@ -15,7 +16,7 @@ from llvmlite import binding
 from benchmarks import scalar_pole
 from benchmarks.harness import best_seconds, report
 from evodb.core.arrays import Floats
-from evodb.core.networks import Layers, Networks
+from evodb.core.networks import Circuits, Layers, Networks
 from evodb.envs.double_pole import STARTS, DoublePole
 
 # name: the CPU feature that it needs, the CPU to compile for ("" is this one), the target
@@ -25,6 +26,7 @@ INSTRUCTION_SETS = {
     "SSE2": ("sse2", "x86-64", None),
     "NEON": ("neon", "", None),
 }
+CIRCUIT_TARGETS = {"AVX-512": 7.0}
 TASK = DoublePole(steps=2_000)
 # A linear regulator that holds all ten starts, as weights into the logistic output.
 REGULATOR = np.array([-0.17, -0.37, -10.13, -2.68, 8.31, 0.68])
@@ -40,6 +42,13 @@ def populations() -> Iterator[tuple[str, Floats]]:
     late[:, :, :6] += REGULATOR / 10
     late[:, :, 6] += 1
     yield "nearly solved networks", late
+
+
+def shuffled(circuits: Circuits) -> Circuits:
+    """The same networks with each node's links in an order of its own, as evolved graphs have."""
+    nodes = np.arange(len(circuits.operations)).repeat(np.diff(circuits.link_offsets))
+    order = np.lexsort([np.random.default_rng(0).random(len(nodes)), nodes])
+    return circuits._replace(sources=circuits.sources[order], weights=circuits.weights[order])
 
 
 def lane_steps(networks: Networks) -> float:
@@ -63,11 +72,13 @@ def speed(steps: Callable[[], float]) -> float:
 def measure(name: str) -> None:
     """Report every population on the instruction set that this process compiles for."""
     for population, weights in populations():
-        compare(f"{name}, {population}", weights, INSTRUCTION_SETS[name][2])
+        compare(
+            f"{name}, {population}", weights, INSTRUCTION_SETS[name][2], CIRCUIT_TARGETS.get(name)
+        )
 
 
-def compare(what: str, weights: Floats, target: float | None) -> None:
-    """Report both speeds on these networks. `target` is the least ratio that passes."""
+def compare(what: str, weights: Floats, target: float | None, for_circuits: float | None) -> None:
+    """Report both speeds on these networks. The targets are the least ratios that pass."""
     layers = Layers(weights, 6, 1, bias=False, recurrent=False, tanh=True)
     circuits = layers.circuits()
     np.testing.assert_allclose(lane_steps(layers), scalar_steps(weights), rtol=0.01)
@@ -75,7 +86,9 @@ def compare(what: str, weights: Floats, target: float | None) -> None:
     report(f"{what}, scalar, million steps/s", scalar / 1e6)
     report(f"{what}, lanes, million steps/s", lanes / 1e6)
     report(f"{what}, lanes over scalar", lanes / scalar, at_least=target)
-    report(f"{what}, as circuits over scalar", speed(lambda: lane_steps(circuits)) / scalar)
+    for form, batch in (("circuits", circuits), ("circuits that all differ", shuffled(circuits))):
+        ratio = speed(partial(lane_steps, batch)) / scalar
+        report(f"{what}, as {form} over scalar", ratio, at_least=for_circuits)
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from evodb.compiled.draws import Draws
 from evodb.compiled.dynamics import Dynamics
 from evodb.compiled.episode import Episode
 from evodb.core.arrays import Floats
-from evodb.core.contract import shown
+from evodb.core.contract import ContractError, shown
 from evodb.envs.simulation.stepping import scene_of
 from evodb.envs.simulation.task import Simulation
 from evodb.envs.user.probes import SEED
@@ -31,12 +31,14 @@ def difference_from_python(simulation: Simulation, episodes: int, steps: int) ->
         episode = Episode(simulator.dynamics, start)
         scene_of(simulation.draw(episode.state), 0.0)
         outputs = rng.random(problem.outputs)
-        for _ in range(min(steps, problem.horizon)):
+        for step in range(min(steps, problem.horizon)):
             if rng.random() < _CHANGE_OF_ACTION:
                 outputs = rng.random(problem.outputs)
             before, state = episode.row, episode.state
             inputs = episode.observe()
             reward, done = episode.step(outputs)
+            if not (step or np.isfinite(inputs).all()):
+                raise ContractError(f"an input is NaN or infinite at the start: {shown(inputs)}")
             compiled = {
                 "the observation": inputs,
                 "the next state": episode.state,

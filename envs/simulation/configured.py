@@ -1,6 +1,6 @@
 """What evodb puts around a `Simulation` before a run uses it."""
 
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import cast
 
 import msgspec
@@ -11,6 +11,7 @@ from evodb.compiled.dynamics import takes_rng
 from evodb.core.contract import ContractError, shown
 from evodb.core.problem import Problem
 from evodb.envs.simulation.checks import difference_from_python
+from evodb.envs.simulation.simulator import Simulator
 from evodb.envs.simulation.task import Simulation
 from evodb.envs.user.probes import SEED
 
@@ -41,11 +42,24 @@ class _Configured(Simulation, frozen=True, kw_only=True):
         return problem
 
 
+class _BuiltIn(_Configured, frozen=True, kw_only=True):
+    """The same for one of evodb's. Its code never changes, so it is compiled only once."""
+
+    @cached_property
+    def _simulator(self) -> Simulator:
+        return _shared_simulator(self)
+
+
+@lru_cache(maxsize=16)
+def _shared_simulator(simulation: Simulation) -> Simulator:
+    return Simulator(simulation.problem(), simulation.start, simulation.observe, simulation.step)
+
+
 class _Checked(_Configured, frozen=True, kw_only=True):
     """The same for a user's simulation."""
 
     def verify(self) -> str | None:
-        """Compile it, and refuse it unless its starts repeat and it acts as its plain Python does."""
+        """Compile it. Refuse it unless its starts repeat, and it acts as in plain Python."""
         first, second = (self._simulator.starts([SEED], _CHECKED_EPISODES) for _ in range(2))
         if first.tobytes() != second.tobytes():
             raise ContractError(
@@ -63,7 +77,7 @@ class _Checked(_Configured, frozen=True, kw_only=True):
 @cache
 def configured(source: type[Simulation], *, built_in: bool) -> type[Simulation]:
     """The class that runs use for this one."""
-    bases = (_Configured if built_in else _Checked, source)
+    bases = (_BuiltIn if built_in else _Checked, source)
     members = {"__doc__": source.__doc__ or Simulation.__doc__}
     # The source's own defaults must win over those that the first base inherits.
     fields = [
@@ -85,7 +99,8 @@ def _require_form(simulation: Simulation, problem: object) -> None:
     horizon = problem.horizon
     if not (isinstance(horizon, int | np.integer) and 1 <= horizon <= _LONGEST_HORIZON):
         raise ContractError(
-            f"the horizon must be a whole number from 1 to {_LONGEST_HORIZON:,}, not {shown(horizon)}"
+            f"the horizon must be a whole number from 1 to {_LONGEST_HORIZON:,}, "
+            f"not {shown(horizon)}"
         )
     for name in ("observe", "step"):
         if getattr(type(simulation), name) is getattr(Simulation, name):

@@ -85,6 +85,9 @@ def check_task(task: TaskLike, *, settings: Mapping[str, Any] | None = None) -> 
     config = configure("cne", task, overrides=from_settings(settings or {}))
     with _blaming(task):
         built, networks = build_task(config), _random_networks(problem_of(config))
+        if isinstance(built, Simulation):
+            difference = difference_from_python(built, _COMPARED_EPISODES, _COMPARED_STEPS)
+            _require(difference, "it must act the same compiled as in plain Python")
         together = _trials(built, networks, _SEED)
         if len(together) != networks.size:
             _require(f"got {len(together)} for {networks.size}", "each network needs one result")
@@ -95,9 +98,6 @@ def check_task(task: TaskLike, *, settings: Mapping[str, Any] | None = None) -> 
         _require(_difference(together, alone), "a network must score the same alone as in a batch")
         _require(_difference(together, fresh), "a new instance must score circuits the same")
         _require(build_task(config).verify(), "a trial must repeat")
-        if isinstance(built, Simulation):
-            difference = difference_from_python(built, _COMPARED_EPISODES, _COMPARED_STEPS)
-            _require(difference, "it must act the same compiled as in plain Python")
 
 
 def _require(fault: str | None, rule: str) -> None:

@@ -23,7 +23,7 @@ def scrambled(count: int) -> int:
 
 
 class Draws(NamedTuple):
-    """The `rng` of a simulator's `step` and `observe`. Each method gives one value, as numpy's does.
+    """The `rng` of a simulator's `step` and `observe`. Each method gives one value.
 
     position (1): how far the episode has got in one long stream. It starts below 2**62.
     """

@@ -131,7 +131,7 @@ class _Writer:
         self._begin(NO_FAULT)
         parts = list(self._read_state())
         not_finite = self._observe(rebuilt(self._layout.model, iter(parts), self._run.owned))
-        fault = load(code, float, FAULT)
+        fault = load(code, float, FAULT) if code.faults else NO_FAULT
         observing, last_name = (code.head, code.lines), code.names
 
         code.head, code.lines = [], []

@@ -25,7 +25,7 @@ _BUSY, _TICK, _OLDEST, _UNTOUCHED, _FINISHED = range(_COUNTERS, _COUNTERS + 5)
 
 
 class Job(NamedTuple):
-    """What a set of lanes is to do. It runs `count` networks: `first`, `first + stride`, ...
+    """What a set of lanes is to do. It runs so many `networks`: `first`, `first + stride`, ...
 
     observe, step, width, rows: from the `Dynamics`.
     halfway: the step after which the return is noted as well, or 0.
@@ -45,14 +45,14 @@ class Job(NamedTuple):
     observed: int
     first: int
     stride: int
-    count: int
+    networks: int
 
 
 def new_memory(plan: Plan, job: Job) -> tuple[Floats, Ints]:
     """The floats and the integers that `advance` keeps its lanes in."""
     rows = plan.slots + job.rows + job.window + 4 * plan.inputs + WIDEST + 5
     rows += len(plan.shared_sources)
-    integers = np.zeros(_PER_NETWORK + 2 * job.count + LANES * plan.sources.shape[1], np.int64)
+    integers = np.zeros(_PER_NETWORK + 2 * job.networks + LANES * plan.sources.shape[1], np.int64)
     integers[_OWNERS:_EPISODES] = -1
     return np.zeros(rows * LANES + 8), integers
 
@@ -78,7 +78,7 @@ def _parts(plan: Plan, job: Job, floats: Floats, integers: Ints) -> tuple[_Lanes
     totals = moments + 1 + 4 * plan.inputs
     weights = totals + 2 + WIDEST + 2
     outputs = weights + plan.weights.shape[1]
-    sources = integers[_PER_NETWORK + 2 * job.count :].reshape(-1, LANES)
+    sources = integers[_PER_NETWORK + 2 * job.networks :].reshape(-1, LANES)
     return (
         _Lanes(
             rows[: slots + job.width],
@@ -125,7 +125,7 @@ def advance(
             idle &= idle - 1
             own = integers[_OWNERS + lane]
             turn = _next_turn(integers, job, own, episodes, len(plan.wide_weights) == 0)
-            if turn == job.count:
+            if turn == job.networks:
                 break
             network, episode = job.first + turn * job.stride, integers[_PER_NETWORK + turn]
             integers[_PER_NETWORK + turn] += 1
@@ -181,11 +181,11 @@ def advance(
                 ends[network, episode, row] = lanes.kept[row, lane]
             for row in range(moments.shape[2] if network < job.observed else 0):
                 moments[network, episode, row] = lanes.moments[row, lane]
-            integers[_PER_NETWORK + job.count + (network - job.first) // job.stride] += 1
+            integers[_PER_NETWORK + job.networks + (network - job.first) // job.stride] += 1
 
     integers[_BUSY], integers[_TICK] = busy, tick
-    ended = _PER_NETWORK + job.count
-    while integers[_FINISHED] < job.count and integers[ended + integers[_FINISHED]] == episodes:
+    ended = _PER_NETWORK + job.networks
+    while integers[_FINISHED] < job.networks and integers[ended + integers[_FINISHED]] == episodes:
         integers[_FINISHED] += 1
     return int(integers[_FINISHED]), faulted
 
@@ -201,10 +201,12 @@ def _next_turn(integers: Ints, job: Job, own: int, episodes: int, spread: bool) 
         turn = (own - job.first) // job.stride
         if integers[_PER_NETWORK + turn] < episodes:
             return turn
-    if spread and integers[_UNTOUCHED] < job.count:
+    if spread and integers[_UNTOUCHED] < job.networks:
         integers[_UNTOUCHED] += 1
         return int(integers[_UNTOUCHED] - 1)
-    while integers[_OLDEST] < job.count and integers[_PER_NETWORK + integers[_OLDEST]] == episodes:
+    while (
+        integers[_OLDEST] < job.networks and integers[_PER_NETWORK + integers[_OLDEST]] == episodes
+    ):
         integers[_OLDEST] += 1
     return int(integers[_OLDEST])
 

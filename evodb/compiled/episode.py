@@ -41,7 +41,7 @@ class Episode:
         return self._network[: self._dynamics.inputs, 0].copy()
 
     def step(self, outputs: Floats) -> tuple[float, bool]:
-        """Act on a network's outputs (outputs). Returns the reward, and whether that was the end."""
+        """Act on a network's outputs (outputs). Returns the reward, and whether it is done."""
         self._network[: len(outputs), 0] = outputs
         done = self._step(*self._arguments) & 1
         fault = self._rows.item(self._dynamics.width + FAULT_ROW, 0)

@@ -1,4 +1,4 @@
-"""Running a plan's networks, one in each lane. They give the bits that `circuits.activate` gives."""
+"""Running a plan's networks, one in each lane. They give the bits of `circuits.activate`."""
 
 from typing import NamedTuple
 
@@ -10,8 +10,10 @@ from evodb.compiled.lanes import LANES, Real, choose, gather, load, lowest_lane,
 from evodb.compiled.maths import logistic, tanh
 from evodb.compiled.plans import (
     DENSE,
+    FAN_IN,
     FIRST_NODE,
     FORM,
+    LINK,
     MIXED,
     OPERATION,
     STOP_NODE,
@@ -58,11 +60,9 @@ def run_networks(plan: Plan, work: Workspace, busy: int, owners: Ints) -> None:
     `busy` has a bit for each lane in use, and `owners` (LANES) says which network each one holds.
     """
     wide_row = 0
-    for stage in range(len(plan.stages)):
-        first, stop = plan.stages[stage, FIRST_NODE], plan.stages[stage, STOP_NODE]
-        operation, form = plan.stages[stage, OPERATION], plan.stages[stage, FORM]
-        link = plan.link_offsets[first]
-        fan_in = plan.link_offsets[first + 1] - link
+    for stage in plan.stages:
+        first, stop, link, fan_in = stage[FIRST_NODE], stage[STOP_NODE], stage[LINK], stage[FAN_IN]
+        operation, form = stage[OPERATION], stage[FORM]
         if form == WIDE:
             _wide_sums(plan, work, link, fan_in, wide_row, busy, owners)
             wide_row += 2 * fan_in

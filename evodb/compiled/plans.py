@@ -18,7 +18,8 @@ from evodb.core.networks import ARGMAX, SELECT, SUM, Circuits, Layers, Networks
 # A stage is some nodes in a row that have one operation and don't read each other's new values.
 # In a DENSE one they all read the same slots. A WIDE one is dense and fills two sets of lanes.
 SPARSE, DENSE, WIDE = range(3)
-FIRST_NODE, STOP_NODE, OPERATION, FORM = range(4)
+# Its row also has the first link of its first node, and how many that node has.
+FIRST_NODE, STOP_NODE, OPERATION, FORM, LINK, FAN_IN = range(6)
 WIDEST = 2 * LANES
 MIXED = -1  # the source of a link that differs between the networks
 _UNSET = -2
@@ -26,14 +27,14 @@ _MOST_NETWORKS = 1_024
 
 
 class Plan(NamedTuple):
-    """Slots are as in `Circuits`. After the links come one for each output, which only has a source.
+    """Slots are as in `Circuits`. Each output has a source too, after those of the links.
 
     remembers: whether any link reads the previous step.
     """
 
     inputs: int
     remembers: bool
-    stages: Ints  # (stages, 4)
+    stages: Ints  # (stages, 6)
     link_offsets: Ints  # (nodes + 1)
     shared_sources: Ints  # (links + outputs): the slot that all networks read, or MIXED
     sources: Ints  # int32 (networks, links + outputs), or (0, 0) if none is MIXED
@@ -96,10 +97,10 @@ def _model_of_layers(
 
 def _with_wide_weights(plan: Plan) -> Plan:
     blocks = [
-        plan.weights[:, plan.link_offsets[first] : plan.link_offsets[stop]]
-        .reshape(plan.size, WIDEST, -1)
+        plan.weights[:, link : link + WIDEST * fan_in]
+        .reshape(-1, WIDEST, fan_in)
         .transpose(0, 2, 1)
-        for first, stop, _, form in plan.stages.tolist()
+        for *_, form, link, fan_in in plan.stages.tolist()
         if form == WIDE
     ]
     rows = lane_rows(sum(block.size for block in blocks) // LANES)
@@ -179,7 +180,7 @@ def _stages(
     inputs: int, link_offsets: Ints, operations: Ints, shared: Ints, sources: Ints
 ) -> tuple[Ints, bool, bool]:
     """The stages, whether any link reads the previous step, and whether any is MIXED."""
-    stages = np.zeros((len(operations), 4), np.int64)
+    stages = np.zeros((len(operations), 6), np.int64)
     count, first = 0, 0
     remembers = False
     for node in range(len(operations)):
@@ -201,6 +202,7 @@ def _stages(
         if not joins:
             count, first = count + 1, node
             stages[count - 1, FIRST_NODE], stages[count - 1, OPERATION] = node, operations[node]
+            stages[count - 1, LINK], stages[count - 1, FAN_IN] = start, fan_in
         elif not alike or stages[count - 1, FORM] == SPARSE:
             form = SPARSE
         elif form == DENSE and node + 1 - first == WIDEST:

@@ -50,29 +50,13 @@ class Rollouts:
     ) -> None:
         self._dynamics, self._plan, self._observed = dynamics, plan, observed
         shape = (len(plan.weights), episodes)
-        self._outcomes = np.zeros((OUTCOMES, *shape))
+        outcomes = self._outcomes = np.zeros((OUTCOMES, *shape))
+        self.returns: Floats = outcomes[RETURN]
+        self.halfway: Floats = outcomes[HALFWAY]
+        self.steps: Floats = outcomes[STEPS]
+        self.done: Floats = outcomes[DONE]
         self.ends = np.empty((*shape, plan.slots + dynamics.width)) if keep_ends else _NOTHING
         self.moments = np.zeros((observed, episodes, 1 + 4 * plan.inputs)) if observed else _NOTHING
-
-    @property
-    def returns(self) -> Floats:
-        """See the class."""
-        return self._part(RETURN)
-
-    @property
-    def halfway(self) -> Floats:
-        """See the class."""
-        return self._part(HALFWAY)
-
-    @property
-    def steps(self) -> Floats:
-        """See the class."""
-        return self._part(STEPS)
-
-    @property
-    def done(self) -> Floats:
-        """See the class."""
-        return self._part(DONE)
 
     def run(
         self,
@@ -129,7 +113,3 @@ class Rollouts:
         if network:
             yield slice(rows.start, rows.start + network)
         raise self._dynamics.fault(faults[network, episode])
-
-    def _part(self, outcome: int) -> Floats:
-        part: Floats = self._outcomes[outcome]
-        return part

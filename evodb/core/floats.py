@@ -31,5 +31,5 @@ def root(x: float) -> float:
 
 
 def seldom(needed: bool, usual: float, function: Callable[..., float], *arguments: float) -> float:
-    """`function(*arguments) if needed else usual`. Compiled, it costs nothing until it is needed."""
+    """`function(*arguments) if needed else usual`. Lanes skip the call if none needs it."""
     return function(*arguments) if needed else usual

@@ -7,7 +7,7 @@ import io
 import pickle
 import sys
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from types import FunctionType
 from typing import Any, NamedTuple, Self
 
@@ -98,6 +98,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.from_script: dict[str, Any] = {}
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, msgspec.Meta):
+            return partial(msgspec.Meta, **dict(value.__rich_repr__())), ()
+        if isinstance(value, cached_property):  # in Python 3.11 it holds a lock
+            return cached_property, (value.func,), {"attrname": value.attrname}
         if isinstance(value, FunctionType) and _travels_by_value(value):
             drop_unknown_hints(value)
         if isinstance(value, type | FunctionType) and _is_in_script(value):

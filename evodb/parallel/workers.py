@@ -1,4 +1,4 @@
-"""A stand-in task that spreads a batch over worker processes or threads, and gives the same results."""
+"""A stand-in task that spreads a batch over processes or threads, and gives the same results."""
 
 import math
 from collections import deque

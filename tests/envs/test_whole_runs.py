@@ -13,6 +13,7 @@ PAIRS = [
     ("eusane", "double-pole"),
     ("neat", "dpnv"),
     ("bagging", "snake"),
+    ("auto", "pendulum"),
 ]
 
 

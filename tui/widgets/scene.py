@@ -22,7 +22,7 @@ _FULL_FORCE = 10.0  # newtons
 
 
 class SceneView(CanvasWidget):
-    """Shows a cart with its poles, a world of tiles, a drawing, or plain observations and actions."""
+    """Shows a cart with its poles, a world of tiles, a drawing, or observations and actions."""
 
     scene: Scene | None = None
 

@@ -10,7 +10,7 @@ A loop runs until its last lane has left.
 | `code` | The text of the LLVM module |
 | `numbers`, `arrays`, `sequences` | The values, and the instructions for them |
 | `merging` | Joining values where two ways through a function meet |
-| `bytecode`, `flow`, `interpreter` | Reading a function, ordering its blocks, running its statements |
+| `bytecode`, `flow`, `interpreter` | Reading a function, and running its blocks and statements |
 | `operations`, `library`, `routines` | Python's operators, and the functions that may be called |
 | `machine` | From the module's text to machine code |
 """

@@ -25,7 +25,7 @@ _REFUSED = {
     "LOAD_BUILD_CLASS": "move the class to the top of the file",
 }
 _UNREADABLE = {  # by words of numba's message
-    "cell variable": "set each variable that an inner function reads before you define that function",
+    "cell variable": "set the variables that an inner function reads before you define it",
     "LIST_EXTEND": "a value after `*` can't hold an `if`. Give that value a name first",
     "format spec": "an f-string can't have a format here",
 }

@@ -86,9 +86,9 @@ class Interpreter(Sequences):
             return function(*arguments, **named)
         if isinstance(function, FunctionType) and _package_of(function) not in _LIBRARIES:
             return self._enter(function, None, arguments, named)
-        if isinstance(getattr(function, "__wrapped__", None), FunctionType):  # as by numba.njit
-            if _package_of(function.__wrapped__) not in _LIBRARIES:
-                return self.call(function.__wrapped__, *arguments, **named)
+        wrapped = getattr(function, "__wrapped__", None)  # as by numba.njit or functools.cache
+        if isinstance(wrapped, FunctionType) and _package_of(wrapped) not in _LIBRARIES:
+            return self.call(wrapped, *arguments, **named)
         raise Unsupported(_advice_on(function))
 
     def attribute(self, owner: Value, name: str) -> Value:

@@ -70,6 +70,10 @@ def _zip(run: "Interpreter", *parts: Value, strict: bool = False) -> Zipped:
     return Zipped(parts)
 
 
+def _map(run: "Interpreter", function: Value, *parts: Value) -> Value:
+    return tuple(run.call(function, *each) for each in run.items(_zip(run, *parts)))
+
+
 def _reversed(run: "Interpreter", sequence: Value) -> Value:
     content = run.content(sequence)
     if isinstance(content, Span):
@@ -255,7 +259,7 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     isinstance: _isinstance,
     len: lambda run, sequence: run.length(sequence),
     list: lambda run, items=(): run.owned(run.items(items)),
-    map: lambda run, f, *parts: tuple(run.call(f, *each) for each in run.items(_zip(run, *parts))),
+    map: _map,
     max: partial(_extreme, True),
     min: partial(_extreme, False),
     range: _range,

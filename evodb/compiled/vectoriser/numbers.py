@@ -44,8 +44,8 @@ class Lanes:
     __le__ = partialmethod(_compare, "le")
     __gt__ = partialmethod(_compare, "gt")
     __ge__ = partialmethod(_compare, "ge")
-    __eq__ = partialmethod(_compare, "eq")  # type: ignore[assignment]
-    __ne__ = partialmethod(_compare, "ne")  # type: ignore[assignment]
+    __eq__ = partialmethod(_compare, "eq")
+    __ne__ = partialmethod(_compare, "ne")
 
     def __and__(self, other: Value) -> Value:
         if self.kind is bool and isinstance(other, bool):

@@ -103,7 +103,7 @@ def test_starts_limits_and_thresholds_are_gymnasiums(name):
 
 @pytest.mark.parametrize("name", ORIGINALS)
 def test_an_exported_champion_does_as_well_in_gymnasium(db, tmp_path, name):
-    run = evodb.run("auto", name, seed=1, budget=1_500)
+    run = evodb.run("auto", name, seed=1, budget=600)
     evodb.export(run.run, output=tmp_path / "champion.py")
     champion, env = runpy.run_path(tmp_path / "champion.py"), gymnasium.make(ORIGINALS[name])
     task, ours, theirs = built(name), [], []
