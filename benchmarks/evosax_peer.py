@@ -1,6 +1,5 @@
 """evosax on the swing-up in JAX, with a 5-10-1 network. Compiling and scoring aren't charged."""
 
-import math
 import time
 from functools import cache
 
@@ -23,7 +22,10 @@ _SECONDS_BETWEEN_SCORES = 0.25
 
 
 def seconds_to(mark: float, method: type, hard: bool, seed: int) -> float:
-    """The CPU seconds until the search's centre reaches the mark on unseen starts, or infinity."""
+    """The CPU seconds until the search's centre reaches the mark on unseen starts.
+
+    A search that doesn't is counted as if it did at `MOST_SECONDS`, which favours it.
+    """
     first_state, generation, score = _compiled(method, hard)
     key = jax.random.key(seed)
     state, spent, due = first_state(key), 0.0, _SECONDS_BETWEEN_SCORES
@@ -36,7 +38,7 @@ def seconds_to(mark: float, method: type, hard: bool, seed: int) -> float:
             due += _SECONDS_BETWEEN_SCORES
             if score(state.mean[None], jax.random.key(2**30))[0] >= mark:
                 return spent
-    return math.inf
+    return spent
 
 
 @cache

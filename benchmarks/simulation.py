@@ -123,7 +123,7 @@ def _auto_scores(hard: bool, seed: int) -> list[tuple[float, float]]:
             )
         ]
         runs += [evodb.resume(runs[0].run, max_seconds=stop, db=db) for stop in STOPS[1:]]
-    return [(run.cpu_seconds, fmean(run.unseen["episodes"])) for run in runs]
+    return [(run.seconds, fmean(run.unseen["episodes"])) for run in runs]
 
 
 def compiling() -> None:

@@ -1,6 +1,8 @@
 """A simulation's methods, compiled, and its trials."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,14 +48,13 @@ class Simulator:
                 f"{count:,} episodes of {width:,} numbers each are more than the limit of "
                 f"{_MOST_NUMBERS_IN_A_TRIAL:,} numbers. Use fewer episodes, or a smaller state"
             )
-        rng = np.random.default_rng(0)
+        rng = _generator(threading.get_ident())
         bits, start, draws = rng.bit_generator, self._start, self.dynamics.draws
-        setting = dict(bits.state)
         states, positions = [], []
         for seed in seeds:
             # This takes a tenth of the time that a new generator does.
-            setting["state"] = {"state": (seed + 1) * _SPREAD % 2**128, "inc": _SPREAD}
-            bits.state = setting
+            state = {"state": (seed + 1) * _SPREAD % 2**128, "inc": _SPREAD}
+            bits.state = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}
             for _ in range(count):
                 states.append(start(rng))
                 if draws:
@@ -94,6 +95,11 @@ class Simulator:
                 if middle < finished.stop:
                     yield _results(rollouts, slice(middle, finished.stop), goal, horizon)
             done += plan.size
+
+
+@lru_cache(maxsize=8)
+def _generator(_thread: int) -> np.random.Generator:
+    return np.random.Generator(np.random.PCG64(0))
 
 
 def _results(rollouts: Rollouts, rows: slice, goal: float, horizon: int) -> Results:

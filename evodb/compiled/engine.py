@@ -27,6 +27,7 @@ _BUSY, _TICK, _OLDEST, _UNTOUCHED, _FINISHED = range(_COUNTERS, _COUNTERS + 5)
 class Job(NamedTuple):
     """What a set of lanes is to do. It runs so many `networks`: `first`, `first + stride`, ...
 
+    first_episode, episodes: which of each network's episodes it plays.
     observe, step, width, rows: from the `Dynamics`.
     halfway: the step after which the return is noted as well, or 0.
     window: if not 0, the return counts only so many of the last steps.
@@ -46,6 +47,8 @@ class Job(NamedTuple):
     first: int
     stride: int
     networks: int
+    first_episode: int
+    episodes: int
 
 
 def new_memory(plan: Plan, job: Job) -> tuple[Floats, Ints]:
@@ -110,7 +113,6 @@ def advance(
     plan, job = Plan(*given), Job(*numbers)
     starts, first_starts, outcomes, ends, moments = arrays
     lanes, work = _parts(plan, job, floats, integers)
-    integers, episodes = lanes.integers, outcomes.shape[2]
     busy, tick = integers[_BUSY], integers[_TICK]
     last_tick = tick + ticks
     deadline, watched, faulted = tick, 0, False
@@ -124,10 +126,11 @@ def advance(
             lane = lowest_lane(idle)
             idle &= idle - 1
             own = integers[_OWNERS + lane]
-            turn = _next_turn(integers, job, own, episodes, len(plan.wide_weights) == 0)
+            turn = _next_turn(integers, job, own, len(plan.wide_weights) == 0)
             if turn == job.networks:
                 break
-            network, episode = job.first + turn * job.stride, integers[_PER_NETWORK + turn]
+            network = job.first + turn * job.stride
+            episode = job.first_episode + integers[_PER_NETWORK + turn]
             integers[_PER_NETWORK + turn] += 1
             if network != own:
                 load_network(plan, work, lane, network)
@@ -185,13 +188,15 @@ def advance(
 
     integers[_BUSY], integers[_TICK] = busy, tick
     ended = _PER_NETWORK + job.networks
-    while integers[_FINISHED] < job.networks and integers[ended + integers[_FINISHED]] == episodes:
+    while (
+        integers[_FINISHED] < job.networks and integers[ended + integers[_FINISHED]] == job.episodes
+    ):
         integers[_FINISHED] += 1
     return int(integers[_FINISHED]), faulted
 
 
 @inline
-def _next_turn(integers: Ints, job: Job, own: int, episodes: int, spread: bool) -> int:
+def _next_turn(integers: Ints, job: Job, own: int, spread: bool) -> int:
     """Which of the job's networks a lane serves next, or their count if no episode is left.
 
     With `spread`, a lane keeps its `own` network, whose weights it holds, and then takes an
@@ -199,13 +204,14 @@ def _next_turn(integers: Ints, job: Job, own: int, episodes: int, spread: bool) 
     """
     if spread and own >= 0:
         turn = (own - job.first) // job.stride
-        if integers[_PER_NETWORK + turn] < episodes:
+        if integers[_PER_NETWORK + turn] < job.episodes:
             return turn
     if spread and integers[_UNTOUCHED] < job.networks:
         integers[_UNTOUCHED] += 1
         return int(integers[_UNTOUCHED] - 1)
     while (
-        integers[_OLDEST] < job.networks and integers[_PER_NETWORK + integers[_OLDEST]] == episodes
+        integers[_OLDEST] < job.networks
+        and integers[_PER_NETWORK + integers[_OLDEST]] == job.episodes
     ):
         integers[_OLDEST] += 1
     return int(integers[_OLDEST])

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from evodb.compiled.engine import (
     advance,
     new_memory,
 )
-from evodb.compiled.lanes import NO_FAULT
+from evodb.compiled.lanes import LANES, NO_FAULT
 from evodb.compiled.plans import Plan
 from evodb.core.arrays import Floats, Ints
 
@@ -81,10 +82,9 @@ class Rollouts:
         starts = np.ascontiguousarray(starts)  # another layout would compile the engine again
         arrays = (starts, first_starts, self._outcomes, self.ends, self.moments)
         rules = (horizon, halfway, window, int(together), self._observed)
-        sets = min(threads.available(), count)
         calls = []
-        for number in range(sets):
-            share = (first + number, sets, len(range(number, count, sets)))
+        shares = self._shares(first, count, 1 if together else threads.available())
+        for share in shares:
             job = Job(*dynamics.addresses, dynamics.width, dynamics.rows, *rules, *share)
             calls.append(partial(advance, tuple(plan), tuple(job), arrays, *new_memory(plan, job)))
 
@@ -93,8 +93,10 @@ class Rollouts:
         while reported < count:
             began = time.perf_counter()
             finished = count
-            for number, (own, faulted) in enumerate(threads.side_by_side(calls, ticks)):
-                finished = min(finished, number + own * sets)
+            for share, (own, faulted) in zip(
+                shares, threads.side_by_side(calls, ticks), strict=True
+            ):
+                finished = min(finished, share[0] - first + own * share[1])
                 any_fault |= faulted
             seconds = time.perf_counter() - began
             ticks = int(ticks * min(_CALL_SECONDS / (seconds + 1e-9), 2.0)) + 1
@@ -102,6 +104,21 @@ class Rollouts:
                 rows = slice(first + reported, first + finished)
                 yield from self._before_fault(rows) if any_fault else (rows,)
                 reported = finished
+
+    def _shares(self, first: int, count: int, most: int) -> list[tuple[int, ...]]:
+        """For each of up to `most` threads, the last five fields of its `Job`.
+
+        Networks are dealt out in turn. One network's episodes are divided if there are enough to
+        fill the lanes, or if its wide layers run an episode at a time anyway.
+        """
+        episodes = self.steps.shape[1]
+        if count > 1 or most == 1:
+            sets = min(most, count)
+            return [(first + n, sets, len(range(n, count, sets)), 0, episodes) for n in range(sets)]
+        fewest = 1 if len(self._plan.wide_weights) else LANES
+        sets = max(min(most, episodes // fewest), 1)
+        edges = [episodes * n // sets for n in range(sets + 1)]
+        return [(first, 1, 1, start, stop - start) for start, stop in pairwise(edges)]
 
     def _before_fault(self, rows: slice) -> Iterator[slice]:
         faults = self._outcomes[FAULT, rows]

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -21,6 +21,7 @@ from evodb.core.identity import value_key
 from evodb.core.moments import Observer
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
+from evodb.core.spaces import UNSEEN_EPISODES
 from evodb.core.task import Results, SolutionRule, Task
 from evodb.envs.user.timeouts import die_at_timeouts
 from evodb.errors import EvodbError
@@ -29,7 +30,7 @@ from evodb.parallel.send_code import SentCode, task_in_worker
 
 _CHUNK_SECONDS = 0.1
 _WORTH_SENDING = 0.02  # seconds; a quicker batch is done before workers could share it
-_WORTH_THREADS = 0.0005  # and a quicker one still is done before a thread wakes
+_WORTH_A_THREAD = 0.0003  # seconds; less work is done before a thread has woken
 _CHUNKS_AHEAD = 4  # for each worker, so that one slow trial doesn't idle the rest
 
 
@@ -187,13 +188,15 @@ class _Spread(Task, frozen=True, kw_only=True):
 
     def test(self, network: Networks, seed: int) -> Results:
         if not self.isolated:
-            return self.task.test(network, seed)
+            with self._helped(1):
+                return self.task.test(network, seed)
         [results] = self._results(self._submit("test", network, seed))
         return results
 
     def unseen(self, network: Networks) -> Mapping[str, Floats]:
         if not self.isolated:
-            return self.task.unseen(network)
+            with self._helped(UNSEEN_EPISODES):
+                return self.task.unseen(network)
         reply = _wait(self._submit("unseen", network))
         _raise_error(reply)
         return dict(reply.values[0])
@@ -205,14 +208,18 @@ class _Spread(Task, frozen=True, kw_only=True):
             yield results
             start = working_seconds()
 
+    def _helped(self, trials: int) -> AbstractContextManager[None]:
+        """Lend the engine as many threads as so many trials are worth."""
+        seconds = trials * self.pace.seconds / (self.pace.trials or 1.0)
+        shares = min(int(seconds / _WORTH_A_THREAD), self.pool.size)
+        return threads.helped_by(self.helpers, max(shares - 1, 0))
+
     def _in_threads(
         self, networks: Networks, seed: int, conditions: Conditions
     ) -> Iterator[Results]:
-        shares = networks.size // max(self.pace.trials_in(_WORTH_THREADS), 1)
-        helpers = min(max(shares - 1, 0), self.pool.size - 1)
         pending = self._here(networks, seed, conditions)
         while True:
-            with threads.helped_by(self.helpers, helpers):
+            with self._helped(networks.size):
                 results = next(pending, None)
             if results is None:
                 return

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -129,10 +129,12 @@ def test_short_horizons_halfway_returns_and_moments(horizon):
 
 
 @settings(max_examples=25)
+@example("wide", [0], 3, 9, 2, 0)
+@example("graphs", [0], 40, 9, 1, 1_000)
 @given(
     st.sampled_from(sorted(KINDS)),
     st.lists(st.integers(0, 3), min_size=1, max_size=20),
-    st.integers(1, 20),
+    st.integers(1, 50),
     st.integers(0, 30),
     st.integers(0, 2),
     st.sampled_from([0, 1_000, 2_000_000]),

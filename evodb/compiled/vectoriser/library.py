@@ -271,7 +271,7 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     sum: _reducing(routines.total),
     tuple: lambda run, items=(): tuple(run.items(items)),
     zip: _zip,
-    partial: lambda run, *arguments, **named: partial(*arguments, **named),
+    partial: lambda run, function, *arguments, **named: partial(function, *arguments, **named),
     itertools.combinations: _combining(itertools.combinations),
     itertools.pairwise: _combining(itertools.pairwise),
     itertools.product: _combining(itertools.product),

@@ -188,7 +188,7 @@ def test_a_run_resumes_and_replays_under_all_conditions(db):
 @pytest.mark.parametrize("algo", ["pgpe", "bagging"])
 def test_workers_share_a_run_and_change_no_bit(db, monkeypatch, algo):
     shared, side_by_side = [], threads.side_by_side
-    monkeypatch.setattr(workers, "_WORTH_THREADS", 0)
+    monkeypatch.setattr(workers, "_WORTH_A_THREAD", 1e-12)
     monkeypatch.setattr(
         threads, "side_by_side", lambda *a: shared.append(len(a[0])) or side_by_side(*a)
     )
