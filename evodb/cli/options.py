@@ -34,7 +34,7 @@ Assignments = Annotated[
 ]
 Preset = Annotated[str | None, Parameter(help="A named set of settings, such as paper.")]
 ConfigFile = Annotated[Path | None, Parameter(help="A TOML file with [algo] and [task] tables.")]
-Workers = Annotated[int, Parameter(help="Processes that evaluate. The results don't depend on it.")]
+Workers = Annotated[int, Parameter(help="Cores that evaluate. The results don't depend on it.")]
 
 
 def measure_option(limits: Budget) -> list[str]:
