@@ -57,6 +57,7 @@ class Dynamics:
     width: the numbers that an episode keeps: its state, and its place among the random numbers.
     rows: how many the code needs.
     addresses: those of the two functions.
+    ticks: how many steps have lately fitted into one call of the engine. A step may be slow.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class Dynamics:
         """Without `checks`, the code looks for no faults. It still stays inside its arrays."""
         self.observe, self.step, self.inputs, self.actions = observe, step, inputs, actions
         self.observe_draws, self.step_draws = takes_rng(observe, 1), takes_rng(step, 2)
+        self.ticks = 4
         self.draws = self.observe_draws or self.step_draws
         with global_compiler_lock:  # which also keeps this off the run's clock
             self.layout = Layout(samples)

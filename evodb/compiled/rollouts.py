@@ -81,7 +81,7 @@ class Rollouts:
             first_starts = np.zeros(len(plan.weights), np.int64)
         starts = np.ascontiguousarray(starts)  # another layout would compile the engine again
         arrays = (starts, first_starts, self._outcomes, self.ends, self.moments)
-        rules = (horizon, halfway, window, int(together), self._observed)
+        rules = (int(horizon), halfway, window, int(together), self._observed)
         calls = []
         shares = self._shares(first, count, 1 if together else threads.available())
         for share in shares:
@@ -89,6 +89,7 @@ class Rollouts:
             calls.append(partial(advance, tuple(plan), tuple(job), arrays, *new_memory(plan, job)))
 
         ticks = _LINKS_IN_FIRST_CALL // (plan.weights.shape[1] + _LINKS_AS_COSTLY_AS_A_STEP) + 1
+        ticks = min(ticks, dynamics.ticks)
         reported, any_fault = 0, False
         while reported < count:
             began = time.perf_counter()
@@ -99,7 +100,7 @@ class Rollouts:
                 finished = min(finished, share[0] - first + own * share[1])
                 any_fault |= faulted
             seconds = time.perf_counter() - began
-            ticks = int(ticks * min(_CALL_SECONDS / (seconds + 1e-9), 2.0)) + 1
+            ticks = dynamics.ticks = int(ticks * min(_CALL_SECONDS / (seconds + 1e-9), 2.0)) + 1
             if finished > reported:
                 rows = slice(first + reported, first + finished)
                 yield from self._before_fault(rows) if any_fault else (rows,)

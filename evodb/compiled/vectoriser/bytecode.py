@@ -22,6 +22,7 @@ _REFUSED = {
     "BEFORE_WITH": "`with` can't be compiled",
     "PUSH_EXC_INFO": "`try` and `with` can't be compiled. Test for the case with `if`",
     "DICT_MERGE": "`**` can't be used in a call. Name each argument",
+    "BUILD_SET": "a set can't be made here. Use a tuple or a list",
     "LOAD_BUILD_CLASS": "move the class to the top of the file",
 }
 _UNREADABLE = {  # by words of numba's message

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
@@ -111,13 +111,8 @@ class Interpreter(Sequences):
     ) -> Value:
         if self.depth >= _DEEPEST:
             raise Unsupported("a function that calls itself can't be compiled. Use a loop")
-        try:
-            bound = _signature(function).bind(*arguments, **named)
-        except TypeError as error:
-            raise Unsupported(f"the call of {function.__name__}() is wrong: {error}") from None
-        bound.apply_defaults()
         code, place = self.code, self.code.place
-        frame = _Frame(self, function, parent, list(bound.arguments.values()))
+        frame = _Frame(self, function, parent, _bound(function, arguments, named))
         # These never fail, so every lane can run them. A second call then reuses the first.
         settings = {"mask": True, "checks": False} if frame.module == maths.__name__ else {}
         self.depth += 1
@@ -318,11 +313,6 @@ class _Frame:
     def _on_build_map(self, expression: Any) -> Value:
         return self._run.owned({self._get(key): self._get(each) for key, each in expression.items})
 
-    def _on_build_set(self, expression: Any) -> Value:
-        if not expression.items:
-            raise Unsupported("a set can't be compiled. Use a tuple or a list")
-        return self._on_build_tuple(expression)
-
     def _on_exhaust_iter(self, expression: Any) -> Value:
         items = self._run.items(self._get(expression.value))
         if len(items) != expression.count:
@@ -377,12 +367,21 @@ def _parent_of(own_class: type, instance: object, *given: Value) -> Value:
     return super(*(given or (own_class, instance)))
 
 
-@lru_cache(maxsize=256)
-def _signature(function: FunctionType) -> inspect.Signature:
-    """Without the annotations, which may name things that only a type checker imports."""
-    bare = stand_in(function.__code__, function.__defaults__)
+def _bound(function: FunctionType, arguments: tuple[Value, ...], named: Value) -> list[Value]:
+    """The value of each parameter in a call."""
+    source = function.__code__
+    is_plain = not (named or source.co_kwonlyargcount or source.co_flags & inspect.CO_VARARGS)
+    if is_plain and len(arguments) == source.co_argcount:
+        return list(arguments)
+    # Without the annotations, which may name things that only a type checker imports.
+    bare = stand_in(source, function.__defaults__)
     bare.__kwdefaults__ = function.__kwdefaults__
-    return inspect.signature(bare)
+    try:
+        bound = inspect.signature(bare).bind(*arguments, **named)
+    except TypeError as error:
+        raise Unsupported(f"the call of {function.__name__}() is wrong: {error}") from None
+    bound.apply_defaults()
+    return list(bound.arguments.values())
 
 
 def _package_of(function: FunctionType) -> str:

@@ -185,6 +185,8 @@ class Sequences:
             for pair in zip(a, b, strict=False):
                 same = same & self.equal(*pair)
             return same
+        if isinstance(a, dict) and (varies(a) or varies(b)):
+            raise Unsupported("dicts can't be compared as a whole. Compare their values")
         if isinstance(a, Lanes) or isinstance(b, Lanes):
             return is_number(a) and is_number(b) and a == b
         return a == b
