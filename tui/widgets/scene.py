@@ -93,6 +93,7 @@ def _draw_cart(canvas: Canvas, cart: Cart) -> None:
         canvas.write(column - push + 1, ground + 1, "◀" + shaft, theme.PINK)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # the canvas drops what isn't finite
 def _draw_shapes(canvas: Canvas, drawing: Drawing) -> None:
     """As large as fits, with one scale for both axes. The first shape is on top."""
     left, right, bottom, top = drawing.view

@@ -9,7 +9,8 @@ from graphlib import TopologicalSorter
 from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from numba.core.compiler import run_frontend
+from numba.core import bytecode, interpreter
+from numba.core.postproc import PostProcessor
 
 from evodb.compiled.vectoriser.code import Code, Place, Unsupported
 
@@ -23,6 +24,7 @@ _REFUSED = {
     "PUSH_EXC_INFO": "`try` and `with` can't be compiled. Test for the case with `if`",
     "DICT_MERGE": "`**` can't be used in a call. Name each argument",
     "BUILD_SET": "a set can't be made here. Use a tuple or a list",
+    "LOAD_SUPER_ATTR": "super() can't be compiled here. Write Parent.method(self, ...)",
     "LOAD_BUILD_CLASS": "move the class to the top of the file",
 }
 _UNREADABLE = {  # by words of numba's message
@@ -52,6 +54,12 @@ class Body(NamedTuple):
     live: dict[int, set[str]]
 
 
+class _Reader(interpreter.Interpreter):  # type: ignore[misc]
+    def post_process(self, _: object, read: Any) -> Any:
+        """Leave out the rewrites for numba's own types, which refuse `{**a, "b": 1}` and more."""
+        return read
+
+
 def body_of(function: CodeType, code: Code) -> Body:
     """The function's body. If it can't be read, `code.place` is set to the line at fault."""
     body = _read(function)
@@ -72,7 +80,11 @@ def _read(function: CodeType) -> Body | tuple[int, str]:
         if instruction.opname == "STORE_DEREF" and instruction.argval in function.co_freevars:
             return line, f"a variable of an outer function can't change. {_IN_STATE}"
     try:
-        read = run_frontend(stand_in(function))
+        # With `try` refused, the table only tidies up after an error in a comprehension.
+        bare = stand_in(function.replace(co_exceptiontable=b""))
+        identity = bytecode.FunctionIdentity.from_function(bare)
+        read = _Reader(identity).interpret(bytecode.ByteCode(identity))
+        PostProcessor(read).run()
     except Exception as error:  # numba raises many kinds
         line = getattr(getattr(error, "loc", None), "line", None) or function.co_firstlineno
         cause = str(error).strip().partition("\n")[0]

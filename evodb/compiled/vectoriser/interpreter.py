@@ -94,6 +94,8 @@ class Interpreter(Sequences):
     def attribute(self, owner: Value, name: str) -> Value:
         """`owner.name`."""
         content = self.content(owner)
+        if name == "_update_from_bytecode":  # numba's name for `**` in a dict
+            name = "update"
         if isinstance(content, Grid | np.ndarray) and name in ("shape", "size", "ndim"):
             return getattr(content, name)
         if isinstance(content, Lanes):
@@ -290,6 +292,8 @@ class _Frame:
         if expression.vararg:
             arguments += self._run.items(self._get(expression.vararg))
         named = {name: self._get(each) for name, each in expression.kws}
+        if expression.varkwarg:
+            named |= self._run.content(self._get(expression.varkwarg))
         function = self._get(expression.func)
         if isinstance(function, partial) and function.func is _parent_of:
             return function(*arguments)
@@ -312,6 +316,9 @@ class _Frame:
 
     def _on_build_map(self, expression: Any) -> Value:
         return self._run.owned({self._get(key): self._get(each) for key, each in expression.items})
+
+    def _on_build_set(self, expression: Any) -> Value:
+        return frozenset(map(self._get, expression.items))  # only a constant gets this far
 
     def _on_exhaust_iter(self, expression: Any) -> Value:
         items = self._run.items(self._get(expression.value))
@@ -347,7 +354,7 @@ class _Frame:
         return self._get(expression.value)
 
     def _on_list_to_tuple(self, expression: Any) -> Value:
-        """numba leaves this for `(*a, b)` if there is a branch among the items."""
+        """The end of `(*a, b)`."""
         return tuple(self._run.items(self._variables[expression.info[0]]))
 
     def _on_null(self, _: Any) -> Value:

@@ -5,6 +5,7 @@ import functools
 import itertools
 import math
 import random
+import sys
 from typing import NamedTuple
 
 import numba
@@ -52,7 +53,10 @@ class Base:
 
 class Derived(Base):
     def scaled(self, x):
-        return super().scaled(x) + 1
+        return Base.scaled(self, x) + 1
+
+    def by_super(self, x):
+        return super().scaled(x)
 
 
 DERIVED = Derived()
@@ -195,6 +199,9 @@ def tables(x, y, n):
     counts = {"up": 0, "down": 0}
     if x > 0:
         counts["up"] += dy
+    else:
+        counts = {**counts, "up": clamp(*(y, -2), high=n)}
+    dx += {key: 2 * value for key, value in counts.items()}["up"]
     found = n in PRIMES, (n, 0) in ((1, 0), (2, 1)), n not in {1, 2, 3}, (dx, dy) == (0, 1)
     return PRIMES[n], TABLE[n % 3, -1], TABLE[1][n % 4], dx, counts["up"], *found, TABLE.sum()
 
@@ -227,6 +234,8 @@ def functions(x, y, n):
     if point.size > 4:
         point = Point(0, 0)
     others = DERIVED.scaled(x), doubled(y), halved(y), functools.partial(clamp, high=2)(x)
+    if sys.version_info < (3, 12):
+        first += DERIVED.by_super(y)
     return first, shifted(x, 0), clamp(y), *point, *others, n == Side.LEFT
 
 

@@ -6,7 +6,7 @@ from rich.style import Style
 from evodb import Continuous, Genomes, Mlp
 from evodb.analytics.lineage.diagram import diagram_of
 from evodb.analytics.lineage.results import Diagram, Link, Node
-from evodb.core.scenes import Cart, Readout, Tiles
+from evodb.core.scenes import Cart, Drawing, Readout, Tiles
 from evodb.tui.widgets.axes import Axis
 from evodb.tui.widgets.canvas import Canvas
 from evodb.tui.widgets.network import NetworkView, by_influence
@@ -63,9 +63,21 @@ def test_a_world_larger_than_the_view_keeps_the_player_in_view():
     assert drawn(Tiles(rows, 0), 20, 2)[0].count("██") == 1
 
 
+def test_a_drawing_has_one_scale_and_y_grows_upwards():
+    lines = drawn(Drawing((0, 1, 0, 1), lines=[[(0, 0), (1, 1)]]), 40, 5)
+    assert [len(line) - len(line.lstrip()) for line in lines] == [23, 21, 19, 17, 15]
+
+
+def test_names_are_shown_as_text():
+    lines = drawn(Readout((1.0,), (2.0,), 0.0, ("[b]风",), ("push",)), 44, 2)
+    assert [line.split()[0] for line in lines] == ["push", "[b]?"]
+
+
 @given(st.floats(), st.floats(), sizes)
 def test_any_scene_fills_its_view_exactly(a, b, size):
-    for scene in (Cart(a, 2.4, (b, a), (1.0, 0.1), b), Readout((a,) * 50, (b,), a), Tiles((), a)):
+    shapes = Drawing((0, 1, 0, 2), [[], [(a, b)], [(0, 0), (a, b)]], [(a, 0, b)])
+    cart = Cart(a, 2.4, (b, a), (1.0, 0.1), b)
+    for scene in (cart, Readout((a,) * 50, (b,), a), Tiles((), a), shapes):
         assert [len(line) for line in drawn(scene, *size)] == [size[0]] * size[1]
 
 
