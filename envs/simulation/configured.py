@@ -30,6 +30,8 @@ class _Configured(Simulation, frozen=True, kw_only=True):
     def _whole_problem(self) -> Problem:
         problem = super().problem()
         _require_form(self, problem)
+        problem = problem.plain()
+        problem.check()
         rng = np.random.default_rng(SEED)
         untouched = rng.bit_generator.state
         self.start(rng)

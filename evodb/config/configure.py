@@ -215,9 +215,8 @@ def changed_definitions(config: Config) -> list[str]:
 
 
 def usable_problem(task: Task) -> Problem:
-    """The task's problem as the log will give it back: a user's may hold numpy's numbers."""
-    plain = msgspec.to_builtins(task.problem(), enc_hook=lambda value: value.tolist())
-    usable = msgspec.convert(plain, Problem)
+    """The task's problem, checked, as the log will give it back."""
+    usable = task.problem().plain()
     usable.check()
     return usable
 

@@ -2,7 +2,7 @@
 
 import math
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 
 from evodb.core.spaces import Space
 
@@ -83,6 +83,10 @@ class Problem(Struct, frozen=True, kw_only=True):
     def outputs(self) -> int:
         """How many outputs a network has."""
         return sum(action.outputs for action in self.actions)
+
+    def plain(self) -> "Problem":
+        """As the log will give it back: a user's may hold lists, and numpy's numbers."""
+        return convert(to_builtins(self, enc_hook=lambda value: value.tolist()), Problem)
 
     def check(self) -> None:
         """Raise ValueError unless it describes either a network or a vector."""

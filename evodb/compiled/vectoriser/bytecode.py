@@ -80,9 +80,7 @@ def _read(function: CodeType) -> Body | tuple[int, str]:
         if instruction.opname == "STORE_DEREF" and instruction.argval in function.co_freevars:
             return line, f"a variable of an outer function can't change. {_IN_STATE}"
     try:
-        # With `try` refused, the table only tidies up after an error in a comprehension.
-        bare = stand_in(function.replace(co_exceptiontable=b""))
-        identity = bytecode.FunctionIdentity.from_function(bare)
+        identity = bytecode.FunctionIdentity.from_function(stand_in(function))
         read = _Reader(identity).interpret(bytecode.ByteCode(identity))
         PostProcessor(read).run()
     except Exception as error:  # numba raises many kinds

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numba.core.unsafe import eh
 
 from evodb.compiled import draws
 from evodb.compiled.vectoriser import numbers, routines
@@ -291,6 +292,8 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     floats.nearest: _of_numbers(floats.nearest, partial(numbers.intrinsic, "rint")),
     floats.root: _of_numbers(floats.root, partial(numbers.intrinsic, "sqrt")),
     floats.seldom: _seldom,
+    # numba sees a `try` around some comprehensions. Real ones are refused before this.
+    **dict.fromkeys([eh.mark_try_block, eh.end_try_block, eh.exception_check], lambda run: False),
     draws.scrambled: _of_numbers(draws.scrambled, _scrambled),
 }
 

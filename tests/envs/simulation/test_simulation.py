@@ -240,6 +240,14 @@ def test_a_closure_reaches_the_processes_of_a_sweep(db):
     assert swept == {n: evodb.run("random", task, seed=n, budget=20).digest for n in (0, 1)}
 
 
+def test_a_problem_may_hold_lists_and_numpys_numbers(db):
+    def problem(self):
+        actions = [evodb.Continuous(0, 1)]
+        return evodb.Problem(input_scale=np.ones(1), actions=actions, horizon=np.int32(10))
+
+    assert evodb.run("bagging", variant(problem=problem), budget=5, keep_going=True).steps == 50
+
+
 def test_states_of_every_form():
     class Mixed(Slide, frozen=True):
         def start(self, rng):

@@ -17,7 +17,7 @@ class Drifter(evodb.Simulation, frozen=True, kw_only=True):
 
     def problem(self):
         return evodb.Problem(
-            input_scale=(1.0, 1.0, 1.0, 1.0),
+            input_scale=(1.0,) * 4,
             input_names=("x", 'y """\\', "[b]风", "one"),
             actions=(evodb.Continuous(0.0, 2.0), evodb.Choice(3), evodb.Button()),
             horizon=30,
