@@ -60,7 +60,15 @@ class PoleCart(NamedTuple):
 def dynamics_of(cart: PoleCart) -> Dynamics:
     """The cart, compiled. An episode's return is its deviation."""
     rest = (0.0,) * 6
-    return Dynamics(cart.observe, cart.step, [rest], len(cart.observe(rest)), (PUSH,), checks=False)
+    return Dynamics(
+        cart.observe,
+        cart.step,
+        [rest],
+        len(cart.observe(rest)),
+        (PUSH,),
+        checks=False,
+        narrows=True,
+    )
 
 
 def steps_up(rollouts: Rollouts, rows: slice) -> Floats:

@@ -24,11 +24,11 @@ from evodb.compiled.lanes import LANES, NO_FAULT
 from evodb.compiled.states import Layout, State, rebuilt
 from evodb.compiled.vectoriser import numbers
 from evodb.compiled.vectoriser.arrays import Grid, read_row, stored_kind
-from evodb.compiled.vectoriser.code import VECTORS, Code, Fault, Place, Unsupported, Value
+from evodb.compiled.vectoriser.code import VECTORS, Code, Fault, Place, Unsupported, Value, narrowed
 from evodb.compiled.vectoriser.flow import PASSES
 from evodb.compiled.vectoriser.interpreter import AlwaysRaises, Interpreter
 from evodb.compiled.vectoriser.library import assign
-from evodb.compiled.vectoriser.machine import machine_for
+from evodb.compiled.vectoriser.machine import Machine, machine_for
 from evodb.compiled.vectoriser.numbers import BUSY, FAULT, KINDS, Lanes, load, select, store
 from evodb.compiled.vectoriser.operations import truth
 from evodb.core.arrays import Floats
@@ -37,6 +37,7 @@ from evodb.core.problem import Action
 
 REWARD, FAULT_ROW = range(2)  # counted from the end of the state
 _PARAMETERS = "(ptr noalias %rows, ptr noalias %network, i64 %lanes)"
+_NARROWEST = 4  # lanes
 _NAME = re.compile(r"%v\d+")
 
 
@@ -69,8 +70,12 @@ class Dynamics:
         actions: Sequence[Action],
         *,
         checks: bool = True,
+        narrows: bool = False,
     ) -> None:
-        """Without `checks`, the code looks for no faults. It still stays inside its arrays."""
+        """Without `checks`, the code looks for no faults. It still stays inside its arrays.
+
+        With `narrows`, a few episodes get quicker code with fewer lanes, at a further compilation.
+        """
         self.observe, self.step, self.inputs, self.actions = observe, step, inputs, actions
         self.observe_draws, self.step_draws = takes_rng(observe, 1), takes_rng(step, 2)
         self.ticks = 4
@@ -82,9 +87,24 @@ class Dynamics:
             while kinds != self.layout.kinds:  # a part that starts as 0 may go on as a float
                 kinds, writer = list(self.layout.kinds), _Writer(self, checks)
                 text = writer.module()
-            self._machine = machine_for(text, cache_folder())
-            self.addresses = self._machine.address("observe"), self._machine.address("step")
         self.rows, self._faults = writer.code.rows, writer.code.faults
+        self._text, self._narrows = text, narrows
+        self._compiled: dict[int, tuple[Machine, tuple[int, int]]] = {}
+        self.addresses = self.addresses_for(LANES)
+
+    def addresses_for(self, episodes: int) -> tuple[int, int]:
+        """Those of code with enough lanes to play so many episodes in all."""
+        lanes = (
+            -(-episodes // _NARROWEST) * _NARROWEST if self._narrows and episodes < LANES else LANES
+        )
+        if lanes not in self._compiled:
+            with global_compiler_lock:
+                machine = machine_for(narrowed(self._text, lanes), cache_folder())
+                self._compiled[lanes] = (
+                    machine,
+                    (machine.address("observe"), machine.address("step")),
+                )
+        return self._compiled[lanes][1]
 
     def starts(self, states: Sequence[State], positions: Sequence[int] = ()) -> Floats:
         """The rows (states, width) that episodes begin from. See `Draws` for `positions`."""

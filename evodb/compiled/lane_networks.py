@@ -63,6 +63,15 @@ def run_networks(plan: Plan, work: Workspace, busy: int, owners: Ints) -> None:
     for stage in plan.stages:
         first, stop, link, fan_in = stage[FIRST_NODE], stage[STOP_NODE], stage[LINK], stage[FAN_IN]
         operation, form = stage[OPERATION], stage[FORM]
+        slot = plan.inputs + 1 + first
+        if stop - first == 1 and operation != TANH:  # usually the output, which all else waits for
+            total = _sparse_sum(plan, work, first, operation)
+            store(
+                work.slots,
+                slot,
+                logistic(total) if operation == LOGISTIC else activated(operation, total),
+            )
+            continue
         if form == WIDE:
             _wide_sums(plan, work, link, fan_in, wide_row, busy, owners)
             wide_row += 2 * fan_in
@@ -72,7 +81,6 @@ def run_networks(plan: Plan, work: Workspace, busy: int, owners: Ints) -> None:
             for node in range(first, stop):
                 store(work.sums, node - first, _sparse_sum(plan, work, node, operation))
         # In loops of their own, the CPU overlaps the long chains of several activations.
-        slot = plan.inputs + 1 + first
         if operation == TANH:
             for node in range(stop - first):
                 store(work.slots, slot + node, tanh(load(work.sums, node)))

@@ -81,23 +81,30 @@ class Rollouts:
             first_starts = np.zeros(len(plan.weights), np.int64)
         starts = np.ascontiguousarray(starts)  # another layout would compile the engine again
         arrays = (starts, first_starts, self._outcomes, self.ends, self.moments)
-        rules = (int(horizon), halfway, window, int(together), self._observed)
-        calls = []
-        shares = self._shares(first, count, 1 if together else threads.available())
-        for share in shares:
-            job = Job(*dynamics.addresses, dynamics.width, dynamics.rows, *rules, *share)
-            calls.append(partial(advance, tuple(plan), tuple(job), arrays, *new_memory(plan, job)))
-
+        rules = (
+            dynamics.width,
+            dynamics.rows,
+            int(horizon),
+            halfway,
+            window,
+            int(together),
+            self._observed,
+        )
+        jobs = [
+            Job(*dynamics.addresses_for(share[2] * share[4]), *rules, *share)
+            for share in self._shares(first, count, 1 if together else threads.available())
+        ]
+        calls = [
+            partial(advance, tuple(plan), tuple(job), arrays, *new_memory(plan, job))
+            for job in jobs
+        ]
         ticks = _LINKS_IN_FIRST_CALL // (plan.weights.shape[1] + _LINKS_AS_COSTLY_AS_A_STEP) + 1
         ticks = min(ticks, dynamics.ticks)
         reported, any_fault = 0, False
         while reported < count:
-            began = time.perf_counter()
-            finished = count
-            for share, (own, faulted) in zip(
-                shares, threads.side_by_side(calls, ticks), strict=True
-            ):
-                finished = min(finished, share[0] - first + own * share[1])
+            began, finished = time.perf_counter(), count
+            for job, (own, faulted) in zip(jobs, threads.side_by_side(calls, ticks), strict=True):
+                finished = min(finished, job.first - first + own * job.stride)
                 any_fault |= faulted
             seconds = time.perf_counter() - began
             ticks = dynamics.ticks = int(ticks * min(_CALL_SECONDS / (seconds + 1e-9), 2.0)) + 1
@@ -113,7 +120,9 @@ class Rollouts:
         fill the lanes, or if its wide layers run an episode at a time anyway.
         """
         episodes = self.steps.shape[1]
-        if count > 1 or most == 1:
+        if most == 1:
+            return [(first, 1, count, 0, episodes)]
+        if count > 1:
             sets = min(most, count)
             return [(first + n, sets, len(range(n, count, sets)), 0, episodes) for n in range(sets)]
         fewest = 1 if len(self._plan.wide_weights) else LANES

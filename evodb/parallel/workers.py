@@ -210,8 +210,10 @@ class _Spread(Task, frozen=True, kw_only=True):
 
     def _helped(self, trials: int) -> AbstractContextManager[None]:
         """Lend the engine as many threads as so many trials are worth."""
-        seconds = trials * self.pace.seconds / (self.pace.trials or 1.0)
-        shares = min(int(seconds / _WORTH_A_THREAD), self.pool.size)
+        shares = self.pool.size
+        if self.pace.trials:
+            seconds = trials * self.pace.seconds / self.pace.trials
+            shares = min(int(seconds / _WORTH_A_THREAD), shares)
         return threads.helped_by(self.helpers, max(shares - 1, 0))
 
     def _in_threads(

@@ -1,5 +1,6 @@
 """The text of an LLVM module, as it is being written."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -12,6 +13,8 @@ Value: TypeAlias = Any
 ELEMENTS = {bool: "i1", int: "i64", float: "double"}
 VECTORS = {kind: f"<{LANES} x {element}>" for kind, element in ELEMENTS.items()}
 _MOST_LINES = 60_000
+# The number of lanes in a vector's type, in a mask's integer, and in the name of a function.
+_WIDTH = re.compile(rf"(?<=<){LANES}(?= x)|(?<=\bi){LANES}\b|(?<=\.v){LANES}(?=[fip])")
 
 
 class Unsupported(Exception):
@@ -132,3 +135,9 @@ class Code:
             yield
         finally:
             vars(self).update(before)
+
+
+def narrowed(module: str, lanes: int) -> str:
+    """A module's text for only its first lanes. Its rows stay as they are."""
+    numbers = [", ".join(f"i64 {lane}" for lane in range(count)) for count in (LANES, lanes)]
+    return _WIDTH.sub(str(lanes), module.replace(*numbers))
