@@ -53,11 +53,9 @@ class Job(NamedTuple):
 
 def new_memory(plan: Plan, job: Job) -> tuple[Floats, Ints]:
     """The floats and the integers that `advance` keeps its lanes in."""
-    rows = plan.slots + job.rows + job.window + 4 * plan.inputs + WIDEST + 5
-    rows += len(plan.shared_sources)
-    integers = np.zeros(_PER_NETWORK + 2 * job.networks + LANES * plan.sources.shape[1], np.int64)
-    integers[_OWNERS:_EPISODES] = -1
-    return np.zeros(rows * LANES + 8), integers
+    rows = plan.slots + len(plan.shared_sources) + job.rows + job.window + 4 * plan.inputs
+    integers = _PER_NETWORK + 2 * job.networks + LANES * plan.sources.shape[1]
+    return np.zeros((rows + WIDEST + 5) * LANES + 8), np.zeros(integers, np.int64)
 
 
 class _Lanes(NamedTuple):
@@ -118,6 +116,8 @@ def advance(
     deadline, watched, faulted = tick, 0, False
     store(work.slots, plan.inputs, 1.0)
     for lane in range(LANES):
+        if not tick:
+            integers[_OWNERS + lane] = -1
         watched |= (integers[_OWNERS + lane] < job.observed) << lane
 
     while tick < last_tick and not faulted:

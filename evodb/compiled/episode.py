@@ -2,7 +2,8 @@
 
 import ctypes
 
-from evodb.compiled.dynamics import FAULT_ROW, REWARD, Dynamics
+from evodb.compiled.dynamics import Dynamics
+from evodb.compiled.dynamics_code import FAULT_ROW, REWARD
 from evodb.compiled.lanes import NO_FAULT, lane_rows
 from evodb.compiled.states import State
 from evodb.core.arrays import Floats
@@ -17,10 +18,9 @@ class Episode:
         """`start` is a row (width) from `Dynamics.starts`."""
         self._dynamics = dynamics
         self._observe, self._step = map(_FUNCTION, dynamics.addresses)
-        outputs = sum(action.outputs for action in dynamics.actions)
         self._rows, self._network = (
             lane_rows(dynamics.rows),
-            lane_rows(max(dynamics.inputs, outputs)),
+            lane_rows(max(dynamics.sizes)),
         )
         self._arguments = self._rows.ctypes.data, self._network.ctypes.data, 1
         self._rows[: dynamics.width, 0] = start

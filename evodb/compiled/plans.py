@@ -23,7 +23,7 @@ FIRST_NODE, STOP_NODE, OPERATION, FORM, LINK, FAN_IN = range(6)
 WIDEST = 2 * LANES
 MIXED = -1  # the source of a link that differs between the networks
 _UNSET = -2
-_MOST_NETWORKS = 1_024
+MOST_NETWORKS = 1_024
 
 
 class Plan(NamedTuple):
@@ -55,9 +55,9 @@ class Plan(NamedTuple):
 _NO_SOURCES, _NO_ROWS = np.zeros((0, 0), np.int32), np.zeros((0, LANES))
 
 
-def plans_of(networks: Networks, most: int = _MOST_NETWORKS) -> Iterator[Plan]:
+def plans_of(networks: Networks, most: int = MOST_NETWORKS) -> Iterator[Plan]:
     """Plans for the networks in turn: up to `most` in each, or one where they don't line up."""
-    count, most = networks.size, min(most, _MOST_NETWORKS)
+    count, most = networks.size, min(most, MOST_NETWORKS)
     for first in range(0, count, most):
         part = networks if count <= most else networks.part(first, first + most)
         plan = _plan_of_layers(part) if isinstance(part, Layers) else _plan_of(part.circuits())

@@ -21,13 +21,13 @@ from evodb.compiled.engine import (
     new_memory,
 )
 from evodb.compiled.lanes import LANES, NO_FAULT
-from evodb.compiled.plans import Plan
+from evodb.compiled.plans import MOST_NETWORKS, Plan
 from evodb.core.arrays import Floats, Ints
 
 # Python sees Ctrl-C and commits only between calls of the engine, so each should take about this.
 _CALL_SECONDS = 0.02
 _LINKS_IN_FIRST_CALL, _LINKS_AS_COSTLY_AS_A_STEP = 2_000_000, 200
-_NOTHING = np.zeros((0, 0, 0))
+_NOTHING, _FROM_ZERO = np.zeros((0, 0, 0)), np.zeros(MOST_NETWORKS, np.int64)
 
 
 class Rollouts:
@@ -49,6 +49,9 @@ class Rollouts:
         observed: int = 0,
         keep_ends: bool = False,
     ) -> None:
+        sizes = plan.inputs, len(plan.shared_sources) - plan.weights.shape[1]
+        if sizes != dynamics.sizes:  # compiled code would read and write beyond its rows
+            raise ValueError(f"expected (inputs, outputs) of {dynamics.sizes}, and got {sizes}")
         self._dynamics, self._plan, self._observed = dynamics, plan, observed
         shape = (len(plan.weights), episodes)
         outcomes = self._outcomes = np.zeros((OUTCOMES, *shape))
@@ -63,7 +66,7 @@ class Rollouts:
         self,
         starts: Floats,
         horizon: int,
-        first_starts: Ints | None = None,
+        first_starts: Ints = _FROM_ZERO,
         *,
         only: int | None = None,
         halfway: int = 0,
@@ -77,8 +80,6 @@ class Rollouts:
         """
         dynamics, plan = self._dynamics, self._plan
         first, count = (0, len(plan.weights)) if only is None else (only, 1)
-        if first_starts is None:
-            first_starts = np.zeros(len(plan.weights), np.int64)
         starts = np.ascontiguousarray(starts)  # another layout would compile the engine again
         arrays = (starts, first_starts, self._outcomes, self.ends, self.moments)
         rules = (
@@ -90,14 +91,13 @@ class Rollouts:
             int(together),
             self._observed,
         )
-        jobs = [
-            Job(*dynamics.addresses_for(share[2] * share[4]), *rules, *share)
-            for share in self._shares(first, count, 1 if together else threads.available())
-        ]
-        calls = [
-            partial(advance, tuple(plan), tuple(job), arrays, *new_memory(plan, job))
-            for job in jobs
-        ]
+        jobs, calls = [], []
+        for share in self._shares(first, count, 1 if together else threads.available()):
+            numbers = dynamics.addresses_for(share[2] * share[4]) + rules + share
+            jobs.append(Job._make(numbers))
+            calls.append(
+                partial(advance, tuple(plan), numbers, arrays, *new_memory(plan, jobs[-1]))
+            )
         ticks = _LINKS_IN_FIRST_CALL // (plan.weights.shape[1] + _LINKS_AS_COSTLY_AS_A_STEP) + 1
         ticks = min(ticks, dynamics.ticks)
         reported, any_fault = 0, False

@@ -36,10 +36,10 @@ def available() -> int:
 
 
 def side_by_side(calls: Sequence[Callable[[int], Returned]], argument: int) -> list[Returned]:
-    """What the calls return. The CPU time of all of them is charged to this thread."""
+    """What the calls return. There may be `available()` many. Their CPU time is charged here."""
     helpers = _helpers.get()
-    if helpers is None:
-        return [call(argument) for call in calls]
+    if helpers is None or len(calls) == 1:
+        return [calls[0](argument)]
     others = [helpers[0].submit(_timed, call, argument) for call in calls[1:]]
     returned = [calls[0](argument)]
     for other in others:

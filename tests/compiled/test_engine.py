@@ -106,6 +106,11 @@ def test_every_kind_of_network_gives_the_bits_of_plain_python(kind):
         assert trial.steps[0] == sum(len(rewards) for _, rewards in played)
 
 
+def test_a_network_of_another_size_is_refused():
+    with pytest.raises(ValueError, match=r"of \(4, 5\), and got \(3, 5\)"):
+        trials(random_layers(1, 3, 5), [0], 1)
+
+
 def test_wide_layers_share_their_weights():
     [plan] = plans.plans_of(KINDS["wide"](2))
     assert plan.stages[:, plans.FORM].tolist().count(plans.WIDE) == 3

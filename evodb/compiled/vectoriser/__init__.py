@@ -10,7 +10,8 @@ A loop runs until its last lane has left.
 | `code` | The text of the LLVM module |
 | `numbers`, `arrays`, `sequences` | The values, and the instructions for them |
 | `merging` | Joining values where two ways through a function meet |
-| `bytecode`, `flow`, `interpreter` | Reading a function, and running its blocks and statements |
-| `operations`, `library`, `routines` | Python's operators, and the functions that may be called |
+| `bytecode`, `flow`, `frames` | Reading a function, and running its blocks and statements |
+| `interpreter`, `operations` | Calls, and Python's operators |
+| `library`, `array_functions`, `routines` | The functions that a simulator may call |
 | `machine` | From the module's text to machine code |
 """

@@ -139,5 +139,5 @@ class Code:
 
 def narrowed(module: str, lanes: int) -> str:
     """A module's text for only its first lanes. Its rows stay as they are."""
-    numbers = [", ".join(f"i64 {lane}" for lane in range(count)) for count in (LANES, lanes)]
-    return _WIDTH.sub(str(lanes), module.replace(*numbers))
+    wide, narrow = [", ".join(f"i64 {lane}" for lane in range(count)) for count in (LANES, lanes)]
+    return _WIDTH.sub(str(lanes), module.replace(wide, narrow))

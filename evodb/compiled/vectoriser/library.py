@@ -12,10 +12,11 @@ from numba.core.unsafe import eh
 
 from evodb.compiled import draws
 from evodb.compiled.vectoriser import numbers, routines
-from evodb.compiled.vectoriser.arrays import Grid, kind_in
+from evodb.compiled.vectoriser.array_functions import ARRAY_FUNCTIONS, assign
+from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.code import VECTORS, Unsupported, Value
-from evodb.compiled.vectoriser.merging import Local, frozen, mapped, parts_of
-from evodb.compiled.vectoriser.numbers import Lanes, common_kind, emit, kind_of, select, typed
+from evodb.compiled.vectoriser.merging import Local
+from evodb.compiled.vectoriser.numbers import Lanes, common_kind, emit, select, typed
 from evodb.compiled.vectoriser.operations import binary, truth
 from evodb.compiled.vectoriser.sequences import Filtered, Span, Zipped, varies
 from evodb.core import floats
@@ -109,83 +110,6 @@ def _sorted(run: "Interpreter", items: Value, reverse: bool = False) -> Value:
     return run.owned(values)
 
 
-def _new_grid(run: "Interpreter", kind: type, shape: Value) -> Grid:
-    if run.code.loops:  # each pass would get the same rows, while the last array may be in use
-        raise Unsupported("make this array before the loop, and change its cells in it")
-    shape = run.content(shape)
-    sizes = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
-    return Grid.reserved(run.code, kind, sizes)
-
-
-def assign(run: "Interpreter", target: Grid, value: Value) -> None:
-    """`target[...] = value`."""
-    value = run.content(value)
-    if not target.shape:
-        target.write(value)
-    elif numbers.is_number(value):
-        run.call(routines.fill_cells, target.ravel(), value)
-    elif isinstance(value, Grid | np.ndarray) and value.shape == target.shape:
-        if isinstance(value, Grid) and _may_overlap(value, target):
-            value = _array(run, value)
-        run.call(routines.copy_cells, target.ravel(), value.ravel())
-    else:
-        items = run.items(value)
-        if len(items) != target.shape[0]:
-            raise Unsupported(f"{len(items)} values don't fit an array of shape {target.shape}")
-        for index, item in enumerate(items):
-            assign(run, target.part(index), item)
-
-
-def _may_overlap(a: Grid, b: Grid) -> bool:
-    if a.table or b.table:
-        return False
-    return varies((a.first, b.first)) or bool(abs(a.first - b.first) < a.size)
-
-
-def _kind_for(dtype: Value) -> type:
-    return kind_in(np.empty(0, dtype))
-
-
-def _full(run: "Interpreter", shape: Value, fill_value: Value, dtype: Value = None) -> Grid:
-    kind = kind_of(run.content(fill_value)) if dtype is None else _kind_for(dtype)
-    grid = _new_grid(run, kind, shape)
-    assign(run, grid, fill_value)
-    return grid
-
-
-def _zeros(run: "Interpreter", shape: Value, dtype: Value = float) -> Grid:
-    return _full(run, shape, 0, dtype)
-
-
-def _zeros_like(run: "Interpreter", model: Value) -> Grid:
-    model = run.content(model)
-    return _zeros(run, model.shape, model.kind if isinstance(model, Grid) else model.dtype)
-
-
-def _array(run: "Interpreter", values: Value, dtype: Value = None) -> Grid:
-    values = frozen(run.content(values), run.heap)
-    if isinstance(values, np.ndarray):
-        values = Grid.constant(run.code, values)
-    if isinstance(values, Grid):
-        kind, shape = values.kind, values.shape
-    else:
-        kind = common_kind(*map(run.content, parts_of(values)))
-        shape = np.shape(mapped(values, lambda _: 0))
-    grid = _new_grid(run, kind if dtype is None else _kind_for(dtype), shape)
-    if isinstance(values, Grid):
-        run.call(routines.copy_cells, grid.ravel(), values.ravel())
-    else:
-        assign(run, grid, values)
-    return grid
-
-
-def _ravel(run: "Interpreter", cells: Value) -> Value:
-    cells = run.content(cells)
-    if isinstance(cells, Grid | np.ndarray):
-        return cells.ravel()
-    return tuple(parts_of(frozen(cells, run.heap)))
-
-
 def _seldom(
     run: "Interpreter", needed: Value, usual: Value, function: Value, *arguments: Value
 ) -> Value:
@@ -277,16 +201,9 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     itertools.pairwise: _combining(itertools.pairwise),
     itertools.product: _combining(itertools.product),
     math.copysign: _of_numbers(math.copysign, partial(numbers.intrinsic, "copysign")),
-    np.array: _array,
-    np.copy: _array,
-    np.empty: _zeros,
+    **ARRAY_FUNCTIONS,
     np.float64: _to_float,
-    np.full: _full,
     np.int64: _to_int,
-    np.ones: lambda run, shape, dtype=float: _full(run, shape, 1, dtype),
-    np.ravel: _ravel,
-    np.zeros: _zeros,
-    np.zeros_like: _zeros_like,
     floats.bits_of: _of_numbers(floats.bits_of, partial(numbers.reinterpreted, kind=int)),
     floats.float_of: _of_numbers(floats.float_of, partial(numbers.reinterpreted, kind=float)),
     floats.nearest: _of_numbers(floats.nearest, partial(numbers.intrinsic, "rint")),

@@ -4,7 +4,8 @@ import ctypes
 
 import numpy as np
 
-from evodb.compiled.dynamics import FAULT_ROW, Dynamics
+from evodb.compiled.dynamics import Dynamics
+from evodb.compiled.dynamics_code import FAULT_ROW
 from evodb.compiled.lanes import LANES, NO_FAULT, lane_rows
 from evodb.core.problem import Button
 

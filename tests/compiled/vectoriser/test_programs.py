@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from evodb.compiled.dynamics import CompileError, SimulationFault
+from evodb.compiled.dynamics import SimulationFault
+from evodb.compiled.dynamics_code import CompileError
 from tests.compiled.vectoriser import programs
 from tests.compiled.vectoriser.lanes_support import InLanes, random_cases
 
