@@ -127,19 +127,16 @@ def _auto_scores(hard: bool, seed: int) -> list[tuple[float, float]]:
 
 
 def compiling() -> None:
-    """Whole commands: with nothing cached, after a change of the simulator, and again."""
+    """What a short command takes beyond its time with everything cached."""
     with tempfile.TemporaryDirectory() as cache, scratch_db() as db:
         command = ["-m", "evodb", "run", "--algo", "pgpe", "--budget", 100, "--db", db]
-        command += ["--task", "benchmarks.simulators:SwingUp"]
-        for what, dt, target in (
-            ("the first", 0.01, 10),
-            ("changed", 0.02, 10),
-            ("cached", 0.02, None),
-        ):
-            usage = measure_process(
-                *command, "--set", f"task.dt={dt}", env={"NUMBA_CACHE_DIR": cache}
-            )
-            report(f"A short run, {what}: CPU s", usage.cpu_seconds, at_most=target)
+        command += ["--task", "benchmarks.simulators:SwingUp", "--set"]
+        first, changed, cached = (
+            measure_process(*command, f"task.dt={dt}", env={"NUMBA_CACHE_DIR": cache}).cpu_seconds
+            for dt in (0.01, 0.02, 0.02)
+        )
+    report("Compiling the engine and a first simulator: CPU s", first - cached, at_most=10)
+    report("Compiling a changed simulator: CPU s", changed - cached)
 
 
 def _speed(task, hidden, steps, networks=NETWORKS, settings=None) -> float:

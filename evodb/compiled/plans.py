@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evodb.compiled.jit import inline, kernel
+from evodb.compiled.jit import inline, kernel_in_place
 from evodb.compiled.lanes import LANES, lane_rows
 from evodb.core.arrays import Floats, Ints
 from evodb.core.networks import ARGMAX, SELECT, SUM, Circuits, Layers, Networks
@@ -65,13 +65,22 @@ def plans_of(networks: Networks, most: int = MOST_NETWORKS) -> Iterator[Plan]:
 
 
 def _plan_of(circuits: Circuits) -> Plan | None:
-    lined_up, link_offsets, operations, shared, sources, weights = _lined_up(*circuits)
-    if not lined_up:
+    inputs, (count, outputs) = circuits.inputs, circuits.output_slots.shape
+    nodes = circuits.slots - inputs - 1
+    offsets, operations = np.zeros(nodes + 1, np.int64), np.full(nodes, _UNSET)
+    head = _line_up(*circuits[1:4], offsets, operations)
+    if head < 0:
         return None
-    stages, remembers, mixed = _stages(circuits.inputs, link_offsets, operations, shared, sources)
+    links = offsets.item(nodes)
+    weights, sources = np.zeros((count, links)), np.zeros((count, links + outputs), np.int32)
+    shared = np.empty(links + outputs, np.int64)
+    given = circuits.node_offsets, *circuits[3:]
+    mixed = _spread_out(inputs, head, *given, offsets, weights, sources, shared)
+    stages = np.empty((nodes, 6), np.int64)
+    count, remembers = _find_stages(inputs, offsets, operations, shared, sources, stages)
     kept = sources if mixed else _NO_SOURCES
-    plan = Plan(circuits.inputs, remembers, stages, link_offsets, shared, kept, weights, _NO_ROWS)
-    return _with_wide_weights(plan) if WIDE in stages[:, FORM].tolist() else plan
+    plan = Plan(inputs, remembers, stages[:count], offsets, shared, kept, weights, _NO_ROWS)
+    return _with_wide_weights(plan) if WIDE in plan.stages[:, FORM].tolist() else plan
 
 
 def _plan_of_layers(layers: Layers) -> Plan:
@@ -114,73 +123,73 @@ def _place(node: int, head: int, padding: int) -> int:
     return node if node < head else node + padding
 
 
-@kernel
-def _lined_up(
-    inputs: int,
-    node_offsets: Ints,
-    operations: Ints,
-    link_offsets: Ints,
-    sources: Ints,
-    weights: Floats,
-    output_slots: Ints,
-) -> tuple[bool, Ints, Ints, Ints, Ints, Floats]:
-    """Whether the circuits line up. Then the link offsets, the operations, the shared sources, the
-    sources and the weights of their common shape."""
-    count, outputs = output_slots.shape
-    nodes, head = 0, len(operations)
-    for network in range(count):
-        first, stop = node_offsets[network], node_offsets[network + 1]
-        leading = 0
+@kernel_in_place
+def _line_up(
+    node_offsets: Ints, operations: Ints, link_offsets: Ints, offsets: Ints, common: Ints
+) -> int:
+    """Fill in the link `offsets` and the `common` operations of a shape that holds every circuit.
+
+    Returns how many sums lead them all, or -1 if their operations don't line up.
+    """
+    nodes = head = len(common)
+    for network in range(len(node_offsets) - 1):
+        first, stop, leading = node_offsets[network], node_offsets[network + 1], 0
         while first + leading < stop and operations[first + leading] == SUM:
             leading += 1
-        nodes, head = max(nodes, stop - first), min(head, leading)
-
-    lined_up = True
-    offsets, common_operations = np.zeros(nodes + 1, np.int64), np.zeros(nodes, np.int64)
-    for place in range(nodes):
-        common_operations[place] = _UNSET
-    for network in range(count):
+        head = min(head, leading)
+    for network in range(len(node_offsets) - 1):
         first, stop = node_offsets[network], node_offsets[network + 1]
         for node in range(first, stop):
             place = _place(node - first, head, nodes - (stop - first))
             operation, fan_in = operations[node], link_offsets[node + 1] - link_offsets[node]
-            if common_operations[place] != _UNSET:
-                can_pad = operation != ARGMAX and operation != SELECT
-                lined_up &= operation == common_operations[place]
-                lined_up &= can_pad or fan_in == offsets[place + 1]
-            common_operations[place] = operation
-            offsets[place + 1] = max(offsets[place + 1], fan_in)
+            fits = fan_in == offsets[place + 1] or (operation != ARGMAX and operation != SELECT)
+            if common[place] != _UNSET and not (operation == common[place] and fits):
+                return -1
+            common[place], offsets[place + 1] = operation, max(offsets[place + 1], fan_in)
     for place in range(nodes):
         offsets[place + 1] += offsets[place]
+    return head
 
-    links, count = offsets[nodes], count if lined_up else 0
-    common_weights = np.zeros((count, links))
-    common_sources = np.zeros((count, links + outputs), np.int32)
-    shared = np.zeros(links + outputs, np.int64)
-    for network in range(count):
+
+@kernel_in_place
+def _spread_out(
+    inputs: int,
+    head: int,
+    node_offsets: Ints,
+    link_offsets: Ints,
+    sources: Ints,
+    weights: Floats,
+    output_slots: Ints,
+    offsets: Ints,
+    plan_weights: Floats,
+    plan_sources: Ints,
+    shared: Ints,
+) -> bool:
+    """Fill in the last three, which are a plan's. Returns whether any source is MIXED."""
+    links, head_slot, mixed = plan_weights.shape[1], inputs + 1 + head, False
+    for network in range(len(output_slots)):
         first, stop = node_offsets[network], node_offsets[network + 1]
-        padding, head_slot = nodes - (stop - first), inputs + 1 + head
+        padding = len(offsets) - 1 - (stop - first)
         for node in range(first, stop):
             shift = offsets[_place(node - first, head, padding)] - link_offsets[node]
             for link in range(link_offsets[node], link_offsets[node + 1]):
-                common_weights[network, link + shift] = weights[link]
-                common_sources[network, link + shift] = _place(sources[link], head_slot, padding)
-        for output in range(outputs):
+                plan_weights[network, link + shift] = weights[link]
+                plan_sources[network, link + shift] = _place(sources[link], head_slot, padding)
+        for output in range(output_slots.shape[1]):
             slot = _place(output_slots[network, output], head_slot, padding)
-            common_sources[network, links + output] = slot
-    for network in range(count):
-        for link in range(links + outputs):
-            source = common_sources[network, link]
+            plan_sources[network, links + output] = slot
+        for link in range(len(shared)):
+            source = plan_sources[network, link]
             shared[link] = source if network == 0 or source == shared[link] else MIXED
-    return lined_up, offsets, common_operations, shared, common_sources, common_weights
+            mixed |= shared[link] == MIXED
+    return mixed
 
 
-@kernel
-def _stages(
-    inputs: int, link_offsets: Ints, operations: Ints, shared: Ints, sources: Ints
-) -> tuple[Ints, bool, bool]:
-    """The stages, whether any link reads the previous step, and whether any is MIXED."""
-    stages = np.zeros((len(operations), 6), np.int64)
+@kernel_in_place
+def _find_stages(
+    inputs: int, link_offsets: Ints, operations: Ints, shared: Ints, sources: Ints, stages: Ints
+) -> tuple[int, bool]:
+    """Fill in `stages`. Returns how many there are, and whether any link reads the last step."""
     count, first = 0, 0
     remembers = False
     for node in range(len(operations)):
@@ -208,7 +217,4 @@ def _stages(
         elif form == DENSE and node + 1 - first == WIDEST:
             form = WIDE
         stages[count - 1, STOP_NODE], stages[count - 1, FORM] = node + 1, form
-    mixed = False
-    for link in range(len(shared)):
-        mixed |= shared[link] == MIXED
-    return stages[:count], remembers, mixed
+    return count, remembers
