@@ -56,8 +56,7 @@ class WholeNetwork(Algorithm, frozen=True, kw_only=True):
         """`Dense` for a number of tanh or logistic units, and `Mlp` for any other network."""
         if problem.parameters:
             return strategy.vector_encoding(problem, self.hidden)
-        one_layer = isinstance(self.hidden, int) and self.hidden
-        if one_layer and (self.activation == "tanh" or self.activation == "logistic"):
+        if isinstance(self.hidden, int) and self.hidden and self.activation in ("tanh", "logistic"):
             return Dense.fitting(
                 problem,
                 self.hidden,

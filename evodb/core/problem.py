@@ -2,7 +2,7 @@
 
 import math
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 
 from evodb.core.spaces import Space
 
@@ -57,6 +57,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     normalised: the positions of the inputs that are standardised by their running statistics.
     parameters: where the search starts, if the task takes a vector of this length in place of a
         network. It then has no inputs or actions.
+    input_names, action_names: a name for each, or none, for replays and exported controllers.
     """
 
     input_scale: tuple[float, ...] = ()
@@ -70,6 +71,8 @@ class Problem(Struct, frozen=True, kw_only=True):
     action_space: Space | None = None
     normalised: tuple[int, ...] = ()
     parameters: tuple[float, ...] = ()
+    input_names: tuple[str, ...] = ()
+    action_names: tuple[str, ...] = ()
 
     @property
     def inputs(self) -> int:
@@ -86,6 +89,10 @@ class Problem(Struct, frozen=True, kw_only=True):
         """Whether it is noisy and shows its whole state through standardised inputs."""
         return self.noisy and bool(self.normalised) and not self.needs_memory
 
+    def plain(self) -> "Problem":
+        """As the log will give it back: a user's may hold lists, and numpy's numbers."""
+        return convert(to_builtins(self, enc_hook=lambda value: value.tolist()), Problem)
+
     def check(self) -> None:
         """Raise ValueError unless it describes either a network or a vector."""
         if self.parameters:
@@ -93,3 +100,14 @@ class Problem(Struct, frozen=True, kw_only=True):
                 raise ValueError("a Problem needs finite parameters, and then no inputs or actions")
         elif not (self.inputs and self.outputs and all(0 < s < math.inf for s in self.input_scale)):
             raise ValueError("a Problem needs actions, and a positive, finite scale for each input")
+        named = {
+            "input": (self.input_names, self.inputs),
+            "action": (self.action_names, len(self.actions)),
+        }
+        for what, (names, count) in named.items():
+            if names and not (
+                len(set(names)) == len(names) == count and "".join(names).isprintable()
+            ):
+                raise ValueError(
+                    f"{what}_names needs {count} different, printable names, one for each {what}"
+                )

@@ -1,15 +1,16 @@
-"""A stand-in task that spreads a batch over worker processes, and gives the same results."""
+"""A stand-in task that spreads a batch over processes or threads, and gives the same results."""
 
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import msgspec
 
+from evodb.compiled import threads
 from evodb.compiled.clock import working_seconds
 from evodb.config import registry, user_code
 from evodb.config.configure import TaskMaker, build_task
@@ -20,6 +21,7 @@ from evodb.core.identity import value_key
 from evodb.core.moments import Observer
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
+from evodb.core.spaces import UNSEEN_EPISODES
 from evodb.core.task import Results, SolutionRule, Task
 from evodb.envs.user.timeouts import die_at_timeouts
 from evodb.errors import EvodbError
@@ -28,6 +30,7 @@ from evodb.parallel.send_code import SentCode, task_in_worker
 
 _CHUNK_SECONDS = 0.1
 _WORTH_SENDING = 0.02  # seconds; a quicker batch is done before workers could share it
+_WORTH_A_THREAD = 0.0003  # seconds; less work is done before a thread has woken
 _CHUNKS_AHEAD = 4  # for each worker, so that one slow trial doesn't idle the rest
 
 
@@ -89,7 +92,10 @@ def spread(config: Config, task: Task, workers: int) -> Iterator[Task]:
 
 
 class _Spread(Task, frozen=True, kw_only=True):
-    """Users' code is `isolated`: it always runs in a worker, where a crash can be recorded."""
+    """Users' code is `isolated`: it always runs in a worker, where a crash can be recorded.
+
+    A task that runs on the rollout engine can't crash, and is `threaded` in this process instead.
+    """
 
     task: Task
     config: Config
@@ -97,7 +103,8 @@ class _Spread(Task, frozen=True, kw_only=True):
     pace: _Pace = msgspec.field(default_factory=_Pace)
 
     def __post_init__(self) -> None:
-        self.code  # noqa: B018  (code that can't be sent is refused before any run is recorded)
+        if not self.threaded:
+            self.code  # noqa: B018  (code that can't be sent is refused before a run is recorded)
 
     @cached_property
     def code(self) -> SentCode:
@@ -105,7 +112,18 @@ class _Spread(Task, frozen=True, kw_only=True):
 
     @cached_property
     def isolated(self) -> bool:
-        return registry.is_outside_code("task", self.config.task)
+        return registry.is_outside_code("task", self.config.task) and not self.threaded
+
+    @cached_property
+    def threaded(self) -> bool:
+        # Any other subclass by a user may have Python of its own in `evaluate`.
+        built_in = registry.is_built_in("task", self.config.task)
+        is_simulation = registry.is_simulation(type(self.task))
+        return is_simulation or (built_in and isinstance(self.task, threads.CompiledTask))
+
+    @cached_property
+    def helpers(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.pool.size - 1, "evodb-lanes")  # they end with this object
 
     def verify(self) -> str | None:
         return cast(str | None, self._ask_once("verify"))
@@ -148,6 +166,9 @@ class _Spread(Task, frozen=True, kw_only=True):
     def evaluate_under(
         self, networks: Networks, seed: int, conditions: Conditions
     ) -> Iterator[Results]:
+        if self.threaded:
+            yield from self._in_threads(networks, seed, conditions)
+            return
         count = networks.size
         done = 0
         if not self.isolated and not self.pace.trials:
@@ -167,13 +188,15 @@ class _Spread(Task, frozen=True, kw_only=True):
 
     def test(self, network: Networks, seed: int) -> Results:
         if not self.isolated:
-            return self.task.test(network, seed)
+            with self._helped(1):
+                return self.task.test(network, seed)
         [results] = self._results(self._submit("test", network, seed))
         return results
 
     def unseen(self, network: Networks) -> Mapping[str, Floats]:
         if not self.isolated:
-            return self.task.unseen(network)
+            with self._helped(UNSEEN_EPISODES):
+                return self.task.unseen(network)
         reply = _wait(self._submit("unseen", network))
         _raise_error(reply)
         return dict(reply.values[0])
@@ -184,6 +207,25 @@ class _Spread(Task, frozen=True, kw_only=True):
             self.pace.add(len(results.fitness), working_seconds() - start)
             yield results
             start = working_seconds()
+
+    def _helped(self, trials: int) -> AbstractContextManager[None]:
+        """Lend the engine as many threads as so many trials are worth."""
+        shares = self.pool.size
+        if self.pace.trials:
+            seconds = trials * self.pace.seconds / self.pace.trials
+            shares = min(int(seconds / _WORTH_A_THREAD), shares)
+        return threads.helped_by(self.helpers, max(shares - 1, 0))
+
+    def _in_threads(
+        self, networks: Networks, seed: int, conditions: Conditions
+    ) -> Iterator[Results]:
+        pending = self._here(networks, seed, conditions)
+        while True:
+            with self._helped(networks.size):
+                results = next(pending, None)
+            if results is None:
+                return
+            yield results
 
     def _there(
         self, networks: Networks, start: int, seed: int, conditions: Conditions
