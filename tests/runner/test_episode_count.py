@@ -61,14 +61,15 @@ def test_short_episodes_grow_and_resume_exactly_while_whole_ones_choose_the_cham
     db, monkeypatch
 ):
     monkeypatch.setattr(episodes, "_EPISODES_A_HORIZON", 80)
-    whole = evodb.run("neat", Tracking, seed=1, max_steps=25_000, settings=SMALL)
+    settings = SMALL | {"task.validation_share": 0.5}
+    whole = evodb.run("neat", Tracking, seed=1, max_steps=45_000, settings=settings)
     assert lengths("not test") == [100, 200, 250]
     assert lengths("test") == [250]
     challengers = "select count(distinct blueprint) from trials where test and generation < 5"
     assert evodb.sql(challengers).fetchall()[0][0] > 1
 
-    parts = evodb.run("neat", Tracking, seed=1, max_steps=6_000, settings=SMALL)
-    for steps in (11_000, 25_000):
+    parts = evodb.run("neat", Tracking, seed=1, max_steps=6_000, settings=settings)
+    for steps in (21_000, 45_000):
         parts = evodb.resume(parts.run, max_steps=steps)
     assert parts.digest == whole.digest
 

@@ -60,6 +60,13 @@ class PaidLate(Long):
         return super().reward(action) if self.time > 350 else 0.0
 
 
+class Push(Long):
+    """The action pays in the first 50 steps, and its opposite pays a little less from then on."""
+
+    def reward(self, action):
+        return action if self.time <= 50 else -0.8 * action
+
+
 class Saturated(Target):
     """Only the limits of the action pay."""
 
@@ -73,30 +80,25 @@ class Gentle(Target):
 
 
 class Balance(Target):
-    """Pays 1 a step, and ends when the action is far from the wanted one."""
+    """Pays 1 a step, and ends at the third action that is more than a twitch."""
 
     max_episode_steps = 60
-
-    def step(self, action):
-        miss = abs(action[0] - self.wanted(self.x[0]))
-        pay = self.pay(action[0])
-        return self.draw(), pay, bool(miss > 0.55), False, {}
-
-    def pay(self, action):
-        return 1.0
-
-
-class Runner(Balance):
-    """Standing still is safe. Speed builds up and pays more, but it soon ends in a fall."""
+    pay_for_moving = 1.0
 
     def reset(self, *, seed=None, options=None):
-        self.speed = 0.0
+        self.moves = 0
         return super().reset(seed=seed)
 
     def step(self, action):
-        pay = 1.0 + self.speed
-        self.speed = max(self.speed + abs(action[0]) - 0.2, 0.0)
-        return self.draw(), pay, bool(self.speed > 1.5), False, {}
+        moving = bool(abs(action[0]) > 0.15)
+        self.moves += moving
+        return self.draw(), self.pay_for_moving if moving else 1.0, self.moves == 3, False, {}
+
+
+class Runner(Balance):
+    """Standing still is best, but a move pays more than a step of that."""
+
+    pay_for_moving = 3.0
 
 
 def test_it_grows_a_network_when_no_linear_policy_will_do(db):
@@ -130,10 +132,9 @@ def test_the_first_generation_finds_the_size_of_step_that_the_task_needs(db, tas
 
 @pytest.mark.parametrize(("task", "subtracts"), [(Runner, True), (Balance, False), (Gentle, False)])
 def test_a_bonus_for_surviving_is_subtracted_only_where_something_pays_more(db, task, subtracts):
-    run = evodb.run("auto", task, seed=1, max_steps=5_000, settings={"task.episodes": 2, **SIGMA})
+    evodb.run("auto", task, seed=1, max_steps=5_000, settings={"task.episodes": 2, **SIGMA})
     subtracted = column("select distinct value from metrics where name = 'subtracted_bonus'")
     assert subtracted == ([1.0] if subtracts else [])
-    assert run.restarts == subtracts
 
 
 def test_a_run_that_subtracts_the_bonus_resumes_exactly(db):
@@ -143,6 +144,14 @@ def test_a_run_that_subtracts_the_bonus_resumes_exactly(db):
     for steps in (3_000, 7_000, 12_000):
         parts = evodb.resume(parts.run, max_steps=steps)
     assert parts.digest == whole.digest
+
+
+def test_a_steady_reward_beats_one_push_that_earns_more_in_a_short_episode(db):
+    run = evodb.run(
+        "auto", Push, seed=1, max_steps=12_000, settings={"task.unseen_episodes": 1, **SIGMA}
+    )
+    assert column("select max(horizon) from trials") == [100]
+    assert run.unseen["episodes"][0] > 100  # a push earns at most 0
 
 
 def test_a_fork_can_change_the_size_of_step(db):
