@@ -138,7 +138,8 @@ class Browser(App[None]):
         self._update_page()
 
     def _update_page(self) -> None:
-        if isinstance(self.screen, Page) and self.screen.is_mounted:
+        # A reading may come back while the app is closing, and has no screen left.
+        if self.screen_stack and isinstance(self.screen, Page) and self.screen.is_mounted:
             self.screen.follow()
 
     def _report_failures(self) -> None:

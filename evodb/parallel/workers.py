@@ -123,7 +123,8 @@ class _Spread(Task, frozen=True, kw_only=True):
 
     @cached_property
     def helpers(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.pool.size - 1, "evodb-lanes")  # they end with this object
+        # Threads start only when they get work, and end with this object.
+        return ThreadPoolExecutor(max(self.pool.size - 1, 1), "evodb-lanes")
 
     def verify(self) -> str | None:
         return cast(str | None, self._ask_once("verify"))

@@ -110,7 +110,9 @@ def _as_overrides(config: Config) -> list[Override]:
     """The overrides that give this config's settings again."""
     overrides = [Override("algo", key, value) for key, value in config.algo_settings.items()]
     overrides += [Override("task", key, value) for key, value in config.task_settings.items()]
-    # It is recorded only where it is on, and would be switched on if it were left out.
+    # These are recorded only where they are on, and might be switched on if they were left out.
+    later = build_algorithm(config).later_settings
+    overrides += [Override("algo", key, False) for key in later if key not in config.algo_settings]
     if (
         hasattr(build_task(config), "normalise_inputs")
         and "normalise_inputs" not in config.task_settings

@@ -18,6 +18,7 @@ def test_the_catalog_shows_the_defaults_of_a_run(task):
     for entry in evodb.algos(task=task):
         if entry.name != "output-distribution" or task == "platformer":
             shown = {setting.name: setting.default for setting in entry.settings}
+            assert not shown.pop("short_episodes", False)  # it is recorded only when on
             assert shown == settings_of(entry.name, task)
 
 

@@ -83,3 +83,9 @@ def test_episodes_are_whole_without_the_setting_or_without_validation(db, off):
 def test_the_setting_is_recorded_only_when_on_so_that_older_runs_keep_their_group(db):
     assert "short_episodes" not in evodb.run("eusane", seed=1, budget=5).config["algo"]
     assert evodb.run("eusane", Tracking, seed=1, budget=2).config["algo"]["short_episodes"]
+
+
+def test_a_fork_of_a_run_with_whole_episodes_keeps_them(db):
+    off = {"algo.short_episodes": False}
+    parent = evodb.run("neat", Tracking, seed=1, budget=20, settings=SMALL | off)
+    assert evodb.fork(parent.run, 0).digest == parent.digest

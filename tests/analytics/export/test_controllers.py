@@ -153,7 +153,9 @@ class Mixed(gymnasium.Env):
 )
 def test_a_gymnasium_champion_gets_its_recorded_returns(exported, algo, task):
     budget = 80 if algo == "cne" else 12  # enough for a champion to be validated
-    run = evodb.run(algo, f"gym:{task}" if task else f"{__name__}:Mixed", seed=0, budget=budget)
+    whole = {"algo.short_episodes": False} if algo in ("neat", "bagging") else {}
+    name = f"gym:{task}" if task else f"{__name__}:Mixed"
+    run = evodb.run(algo, name, seed=0, budget=budget, settings=whole)
     assert evodb.explore(1).trial(run.champion_trial).test == (algo == "cne")
     returns = returns_in(gymnasium.make(task) if task else Mixed(), exported())
     assert returns == evodb.explore(1).trial(run.champion_trial).episodes

@@ -108,7 +108,8 @@ def test_an_exported_champion_does_as_well_in_gymnasium(db, tmp_path, name):
     champion, env = runpy.run_path(tmp_path / "champion.py"), gymnasium.make(ORIGINALS[name])
     task, ours, theirs = built(name), [], []
     for seed in range(3):
-        (observation, _), state = env.reset(seed=seed), task.start(np.random.default_rng(seed))
+        observation, _ = env.reset(seed=seed)
+        state = tuple(map(float, env.unwrapped.state))  # it may round its start, and chaos tells
         total, over = 0.0, False
         while not over:
             action = champion["act"](observation)
