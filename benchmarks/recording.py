@@ -2,19 +2,18 @@
 
 import time
 from typing import Any
-from unittest import mock
 
 import optuna
 
 import evodb
 from benchmarks.harness import best_seconds, report, scratch_db
+from benchmarks.unrecorded import building_no_rows
 from evodb.config.configure import configure
 from evodb.config.overrides import from_settings
 from evodb.core.checkpoint import Checkpoint
 from evodb.core.config import Config
 from evodb.core.rows import Rows
 from evodb.runner import lifecycle
-from evodb.runner.journal import Journal
 from evodb.runner.loop import advance
 from evodb.store.database import Database
 from evodb.store.writer import RunWriter
@@ -74,9 +73,7 @@ def recording_share(algo: str, seeds: int, **options: Any) -> float:
             for seed in range(seeds):
                 advance(Checkpoint(configure(algo, seed=seed, **options)), lambda *_: None)
 
-        with mock.patch.object(
-            Journal, "flush", lambda journal, **_: journal._entries.clear() or []
-        ):
+        with building_no_rows():
             without = best_seconds(unrecorded, clock=time.process_time)
         return 1 - without / best_seconds(recorded, clock=time.process_time)
 

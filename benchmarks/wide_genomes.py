@@ -1,15 +1,14 @@
 """What it costs to record `pgpe` on a network with two layers of 64 units."""
 
 import time
-from unittest import mock
 
 import evodb
 from benchmarks.harness import best_seconds, report, scratch_db
+from benchmarks.unrecorded import building_no_rows
 from evodb.config.configure import configure
 from evodb.config.overrides import from_settings
 from evodb.core.checkpoint import Checkpoint
 from evodb.runner import lifecycle
-from evodb.runner.journal import Journal
 from evodb.runner.loop import advance
 
 TASK, TRIALS = "gym:Pendulum-v1", 1_000
@@ -28,7 +27,7 @@ def recorded() -> int:
 def unrecorded() -> None:
     """The same run, which builds no rows and has no database."""
     config = configure("pgpe", TASK, seed=0, budget=TRIALS, overrides=from_settings(SETTINGS))
-    with mock.patch.object(Journal, "flush", lambda journal, **_: journal._entries.clear() or []):
+    with building_no_rows():
         advance(Checkpoint.at_start(lifecycle.starting(config)), lambda *_: None)
 
 

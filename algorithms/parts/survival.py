@@ -67,9 +67,9 @@ class Survival:
 
     def is_standing(self, played: Played, horizon: int) -> bool:
         """Whether many of these trials last until `horizon` and earn little but the bonus."""
-        returns = played.fitness[self.lengths(played) >= horizon]
         if self.subtracted or not self.tempting:
             return False
+        returns = played.fitness[self.lengths(played) >= horizon]
         if len(returns) < _STANDING_SHARE * len(played.fitness):
             return False
         return bool(np.median(returns) < _CLEARLY_MORE * self.bonus * horizon)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from itertools import product
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
@@ -45,6 +45,8 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
     A network solves the task if its mean on fresh episodes, less a margin for luck, reaches the
     threshold. With validation_share=0, each generation's best gets one test of `test_episodes`.
     """
+
+    later_settings: ClassVar[tuple[str, ...]] = ("info_metrics",)
 
     episodes: Annotated[
         Annotated[int, Meta(ge=1, le=MAX_EPISODES)] | None,

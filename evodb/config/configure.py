@@ -231,8 +231,6 @@ def _recorded(task: Task) -> dict[str, Any]:
         del settings["normalise_inputs"]
     if settings.get("assume_noisy") is False:
         del settings["assume_noisy"]
-    if settings.get("info_metrics") == []:
-        del settings["info_metrics"]
     return settings
 
 
