@@ -171,11 +171,11 @@ class Relay(NeatSettings, frozen=True, kw_only=True):
         """
         pool = stage.pool
         if stage.futile:
-            return _Stage(_thaw(rng, stage.frozen, at_least=1))
+            return _Stage(_unfreeze(rng, stage.frozen, at_least=1))
         if pool is None or not pool.is_stagnant(self.patience, generation):
             return stage
         if len(stage.frozen) + 1 == self.members:  # there is no later stretch
-            return _Stage(_thaw(rng, stage.frozen, at_least=0))
+            return _Stage(_unfreeze(rng, stage.frozen, at_least=0))
         best = pool.members[pool.fitness.argmax()]
         return _Stage(np.append(stage.frozen, best), handed_over=True)
 
@@ -196,7 +196,7 @@ class Relay(NeatSettings, frozen=True, kw_only=True):
         )
 
 
-def _thaw(rng: np.random.Generator, frozen: Ints, at_least: int) -> Ints:
+def _unfreeze(rng: np.random.Generator, frozen: Ints, at_least: int) -> Ints:
     """`frozen` without its last `at_least` networks. Each further one goes with probability 1/2."""
     thawed = at_least + int(rng.geometric(0.5)) - 1
     return frozen[: max(len(frozen) - thawed, 0)]

@@ -13,12 +13,13 @@ from msgspec import Meta
 
 from evodb.core.arrays import Floats
 from evodb.core.conditions import Conditions
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
 from evodb.core.scenes import Scene, ShowPicture
 from evodb.core.spaces import TEST_OFFSET, UNSEEN_EPISODES, reset_seeds
 from evodb.core.task import Results, SolutionRule
+from evodb.core.text import shown
 from evodb.envs.gym import checks, rendering, spaces
 from evodb.envs.gym.episodes import Episodes
 from evodb.envs.gym.info import check_names

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.metrics import metric_names, numbers_in, with_names
+from evodb.core.text import shown
 from evodb.errors import EvodbWarning
 
 

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from evodb.core.arrays import Array, Floats
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.spaces import Space
+from evodb.core.text import shown
 
 ObservationWriter: TypeAlias = Callable[[Any], None]
 _NUMBERS = "biuf"  # numpy's kinds of dtype

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium.error import DependencyNotInstalled
 
-from evodb.core.contract import shown
 from evodb.core.scenes import Picture, ShowPicture
+from evodb.core.text import shown
 from evodb.envs.gym.reading import parts_of_step
 from evodb.errors import BadInput
 

@@ -10,7 +10,8 @@ from evodb.compiled.draws import Draws
 from evodb.compiled.dynamics import Dynamics
 from evodb.compiled.episode import Episode
 from evodb.core.arrays import Floats
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
+from evodb.core.text import shown
 from evodb.envs.simulation.stepping import scene_of
 from evodb.envs.simulation.task import Simulation
 from evodb.envs.user.probes import SEED

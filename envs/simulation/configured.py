@@ -8,8 +8,9 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from evodb.compiled.dynamics import takes_rng
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.problem import Problem
+from evodb.core.text import shown
 from evodb.envs.simulation.checks import difference_from_python
 from evodb.envs.simulation.simulator import Simulator
 from evodb.envs.simulation.task import Simulation

@@ -10,11 +10,12 @@ from evodb.compiled.circuits import Controller
 from evodb.compiled.episode import Episode
 from evodb.compiled.states import State
 from evodb.core.arrays import Floats
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.moments import Observer
 from evodb.core.networks import Networks
 from evodb.core.normalisation import SAMPLED_STEPS
 from evodb.core.scenes import Drawing, Readout, Scene, Tiles
+from evodb.core.text import shown
 from evodb.envs.simulation.simulator import Simulator
 from evodb.envs.user.episodes import LONGEST_SAMPLED_EPISODE, MOST_SAMPLED_EPISODES
 from evodb.envs.user.probes import SEED

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from evodb.compiled.circuits import Controller
 from evodb.core.arrays import Floats
 from evodb.core.conditions import Conditions
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.metrics import checked_metrics
 from evodb.core.moments import Observer
 from evodb.core.networks import Networks
@@ -22,6 +22,7 @@ from evodb.core.normalisation import SAMPLED_STEPS
 from evodb.core.problem import Continuous, Problem
 from evodb.core.spaces import Space
 from evodb.core.task import Results, SolutionRule
+from evodb.core.text import shown
 from evodb.envs.user import probes
 from evodb.envs.user.adapter import Adapter, floats_of, keywords_of, mean_returns, signature_of
 from evodb.envs.user.generators import gathered, seed_globals

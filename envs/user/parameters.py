@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Meta
 
 from evodb.core.conditions import Conditions
-from evodb.core.contract import shown
 from evodb.core.networks import Networks, Vectors
 from evodb.core.problem import Problem
 from evodb.core.task import Results
+from evodb.core.text import shown
 from evodb.envs.user.adapter import mean_returns, signature_of
 from evodb.envs.user.function import FunctionTask, outcome_in
 from evodb.envs.user.generators import gathered

@@ -10,12 +10,13 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from evodb.core.arrays import Floats
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.metrics import checked_metrics
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
 from evodb.core.task import Results, Task
+from evodb.core.text import shown
 from evodb.envs.user import probes
 from evodb.envs.user.adapter import floats_of
 from evodb.envs.user.generators import GlobalState, borrowed_globals, gathered, seed_globals

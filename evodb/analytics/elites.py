@@ -12,7 +12,6 @@ import numpy as np
 from msgspec import Struct
 
 from evodb.core.arrays import Floats, Ints
-from evodb.core.contract import shown
 from evodb.core.goals import (
     CELL,
     Axis,
@@ -23,6 +22,7 @@ from evodb.core.goals import (
 )
 from evodb.core.metrics import PREFIX, numbers_in
 from evodb.core.rows import Table, played_whole
+from evodb.core.text import shown
 from evodb.errors import BadInput, nearest_choice
 from evodb.store import history
 from evodb.store.log import RunLog

@@ -9,12 +9,12 @@ from typing import Any
 from evodb.analytics.export.files import Exported, choose_format, trial_to_film, write_export
 from evodb.analytics.lineage.explorer import Explorer
 from evodb.analytics.lineage.results import Lineage
+from evodb.analytics.output_files import replacing
 from evodb.core.arrays import Floats
 from evodb.core.names import Tags
 from evodb.errors import BadInput
 from evodb.store.database import Database
 from evodb.store.location import Location, locate
-from evodb.store.output import replacing
 
 
 def explore(run: int | str, *, db: Location = None) -> Explorer:

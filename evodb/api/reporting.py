@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evodb.analytics.compare.question import Question, answer
 from evodb.analytics.compare.results import Measure
+from evodb.analytics.output_files import replacing
 from evodb.analytics.report.configurations import configurations_of
 from evodb.analytics.report.folders import FolderHider
 from evodb.analytics.report.pages import report_page
@@ -16,7 +17,6 @@ from evodb.errors import BadInput
 from evodb.runner.code_groups import join_merged_groups
 from evodb.store.database import Database
 from evodb.store.location import Location, full_path
-from evodb.store.output import replacing
 
 
 def report(

@@ -10,9 +10,9 @@ from rich.text import Text
 from evodb.analytics.axes import Axis
 from evodb.analytics.compare.results import Curve, Group, Scoring
 from evodb.analytics.compare.scales import cost_range, learning_axes
-from evodb.tui.widgets.comparison_lines import learning_line, solution_line
-from evodb.tui.widgets.dots import Dots
-from evodb.tui.widgets.plotting import Line, Plot
+from evodb.analytics.terminal.comparison_lines import learning_line, solution_line
+from evodb.analytics.terminal.dots import Dots
+from evodb.analytics.terminal.plotting import Line, Plot
 
 MAX_CURVES = 6
 _MOST_BANDS = 2  # more can't be told apart

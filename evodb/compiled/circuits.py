@@ -9,7 +9,7 @@ from evodb.compiled.jit import inline, kernel
 from evodb.compiled.lanes import Real, choose
 from evodb.compiled.maths import logistic, tanh
 from evodb.core.arrays import Floats
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
 from evodb.core.networks import (
     ABS,
     ARGMAX,
@@ -23,6 +23,7 @@ from evodb.core.networks import (
     Circuits,
     Networks,
 )
+from evodb.core.text import shown
 
 
 @inline

@@ -9,7 +9,8 @@ import numpy as np
 from evodb.compiled.vectoriser.merging import like, mapped, parts_of
 from evodb.compiled.vectoriser.numbers import KINDS
 from evodb.core.arrays import Floats
-from evodb.core.contract import ContractError, shown
+from evodb.core.contract import ContractError
+from evodb.core.text import shown
 
 State: TypeAlias = Any
 """Numbers and numpy arrays, in tuples, lists or dicts."""

@@ -15,12 +15,12 @@ from evodb.config.overrides import Override, refuse_inexact_integer
 from evodb.core.algorithm import Algorithm
 from evodb.core.budget import MAX_EVALUATIONS, Budget
 from evodb.core.config import ROLES, Config, Role
-from evodb.core.contract import shown
 from evodb.core.learning import Learner, LearningTask
 from evodb.core.problem import Problem
 from evodb.core.seeds import MAX_SEED
 from evodb.core.settings import Settings
 from evodb.core.task import Task
+from evodb.core.text import shown
 from evodb.errors import BadInput, nearest_choice
 
 DEFAULT_TASK = "double-pole"

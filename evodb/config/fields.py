@@ -11,8 +11,8 @@ from msgspec import inspect
 
 from evodb.config.hints import own_hints
 from evodb.config.overrides import Override, plain_value, refuse_inexact_integer
-from evodb.core.contract import shown
 from evodb.core.settings import MAX_INTEGER, Settings
+from evodb.core.text import shown
 from evodb.errors import BadInput, did_you_mean
 
 _MAX_USERS_INTEGER = 2**64 - 1  # a user's own field may well be a seed

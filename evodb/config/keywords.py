@@ -12,8 +12,8 @@ import msgspec
 
 from evodb.config import fields
 from evodb.config.overrides import Override, plain_value, refuse_inexact_integer
-from evodb.core.contract import shown
 from evodb.core.settings import Settings
+from evodb.core.text import shown
 from evodb.envs.user.adapter import Adapter
 from evodb.errors import BadInput
 

@@ -19,10 +19,10 @@ from evodb.config.hints import drop_unknown_hints
 from evodb.config.source import ModuleSource, built_in_source, module_source
 from evodb.core.algorithm import Algorithm
 from evodb.core.config import CodeIdentity, Role
-from evodb.core.contract import shown
 from evodb.core.identity import short_hash
 from evodb.core.settings import Settings
 from evodb.core.task import Task
+from evodb.core.text import shown
 from evodb.errors import BadInput, did_you_mean, nearest_choice
 
 GYM = "gym:"

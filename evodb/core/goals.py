@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from evodb.core.arrays import Floats
-from evodb.core.contract import shown
 from evodb.core.metrics import metric_name, numbers_in
+from evodb.core.text import shown
 from evodb.errors import BadInput
 
 Direction: TypeAlias = Literal["min", "max"]

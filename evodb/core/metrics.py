@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from evodb.core.arrays import Array, Bools, Floats, nan_where_masked
-from evodb.core.contract import shown
+from evodb.core.text import shown
 
 MAX_NAMES = 256
 MAX_NAME_LENGTH = 100

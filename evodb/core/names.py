@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from evodb.core.contract import shown
 from evodb.core.run import Run
+from evodb.core.text import shown
 from evodb.errors import BadInput, nearest_choice
 
 Tags: TypeAlias = str | Iterable[str]

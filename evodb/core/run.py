@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from evodb.core.budget import Budget
 from evodb.core.events import Status
+from evodb.errors import BadInput
 
 
 class Run(Struct, kw_only=True):
@@ -82,6 +83,11 @@ class Run(Struct, kw_only=True):
     def finished(self) -> bool:
         """Whether it ended by a solution or by its budget."""
         return self.status in ("solved", "exhausted")
+
+
+def no_champion(run: Run) -> BadInput:
+    """The error for asking for the champion of a run that has none."""
+    return BadInput(f"Run {run.run} has no champion: it has no valid trial.")
 
 
 class GenerationSummary(NamedTuple):

@@ -1,6 +1,7 @@
 """Showing users' text and numbers without surprises."""
 
 _LONGEST_LIST = 12
+_LONGEST_VALUE = 160
 
 
 def printable(text: str) -> str:
@@ -28,6 +29,14 @@ def readable_setting(value: object) -> str:
     if isinstance(value, list | tuple) and len(value) > _LONGEST_LIST:
         return f"{readable(value[:3]).removesuffix(']')}, … {len(value):,} in all]"
     return readable(value)
+
+
+def shown(value: object) -> str:
+    """A value as one short line of a message."""
+    if isinstance(value, int) and value.bit_length() > 256:  # Python refuses to print huge ones
+        return "a number of more than 70 digits"
+    text = " ".join(repr(value).split())
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
 
 
 def counted(number: int, noun: str) -> str:

@@ -8,8 +8,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from evodb.core.contract import shown
 from evodb.core.run import Run
+from evodb.core.text import shown
 from evodb.errors import BadInput
 from evodb.recorders.plain_settings import merged_settings
 from evodb.recorders.recorder import Recorder

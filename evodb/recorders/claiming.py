@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from evodb.core.contract import shown
 from evodb.core.events import Started
 from evodb.core.identity import value_key
+from evodb.core.text import shown
 from evodb.errors import BadInput
 from evodb.store import summaries
 from evodb.store.database import Database

@@ -13,6 +13,7 @@ from evodb.config.configure import check_whole
 from evodb.core.arrays import ID, Ints
 from evodb.core.genomes import Genomes
 from evodb.core.graph import FIRST_HIDDEN, FIRST_OUTPUT
+from evodb.core.run import no_champion
 from evodb.errors import BadInput
 from evodb.recorders.adapter import require_kind
 from evodb.recorders.solutions import Solutions, as_json
@@ -71,7 +72,7 @@ def neat_genome(
         log = RunLog(database, summaries.find_id(database, run))
         chosen = log.run.champion_blueprint if genotype is None else genotype
         if chosen is None:
-            raise BadInput(f"Run {log.run.run} has no champion: it has no valid trial.")
+            raise no_champion(log.run)
         row = log.take("genotypes", [chosen])
     [data] = history.data_in(row)
     if "sources" not in row.columns or not isinstance(data, dict) or "nodes" not in data:

@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
+from evodb.core.allocator import reuse_freed_blocks
 from evodb.core.arrays import ID, Ints
 from evodb.core.events import Event, Resumed, Started, Status, now
 from evodb.core.genomes import Genomes
-from evodb.core.memory import reuse_freed_blocks
 from evodb.errors import BadInput, EvodbError
 from evodb.recorders import stop_signals
 from evodb.recorders.backlog import Backlog, Batch

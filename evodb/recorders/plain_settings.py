@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from evodb.core.contract import shown
+from evodb.core.text import shown
 from evodb.errors import BadInput
 
 _DEEPEST = 8  # objects may refer to themselves, or to a whole program

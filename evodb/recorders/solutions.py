@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from evodb.core.arrays import Array, Floats, Ragged, nan_where_masked
-from evodb.core.contract import shown
 from evodb.core.genomes import Genomes
+from evodb.core.text import shown
 
 MAX_GENOME_BYTES = 100_000_000
 _FLOAT = np.dtype(np.float64)

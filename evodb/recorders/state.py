@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec.msgpack import Ext, decode, encode
 
-from evodb.core.contract import shown
+from evodb.core.text import shown
 
 MAX_STATE_BYTES = 100_000_000
 _DEEPEST = 100

@@ -7,11 +7,11 @@ import numpy as np
 from msgspec import Struct
 
 from evodb.core.arrays import ID, Array, Bools, Floats, Ints, Ragged, as_int32, nan_where_masked
-from evodb.core.contract import shown
 from evodb.core.events import Started
 from evodb.core.goals import CELL, MAX_CELLS
 from evodb.core.metrics import checked_metrics, metric_names, numbers_in
 from evodb.core.population import NO_SPECIES
+from evodb.core.text import shown
 from evodb.recorders.solutions import Solutions
 
 _NEVER_MASKED = frozenset([float, int, np.float64, np.ndarray])

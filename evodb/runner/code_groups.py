@@ -102,7 +102,7 @@ class GroupFinder:
                 recorded = _last_placed.get(newest.uid) or self._log(newest.run).started.config
                 latest = recorded.code(role)
                 unedited = latest.source == code.source
-                logs = map(self._log, _witnesses(role, runs))
+                logs = map(self._log, _runs_to_check(role, runs))
                 same = (unedited and code.built_in) or _reproduces(code, logs)
                 if same and unedited and not self._every_group:
                     # That run has made the whole search already.
@@ -161,7 +161,7 @@ def _groups(
     )
 
 
-def _witnesses(role: Role, runs: Sequence[_AnyRun]) -> list[int]:
+def _runs_to_check(role: Role, runs: Sequence[_AnyRun]) -> list[int]:
     """The ids of the runs of a group that are likeliest to show a difference, the latest first."""
 
     def fitness(run: _AnyRun) -> float:
@@ -242,7 +242,7 @@ def join_merged_groups(database: Database, runs: Sequence[Run]) -> list[Run]:
 def _equal_groups(database: Database, role: Role, groups: dict[str, list[Run]]) -> dict[str, str]:
     """A fingerprint for each of these groups, the same for those of the same code."""
     logs = {
-        fingerprint: [RunLog(database, run) for run in _witnesses(role, runs)]
+        fingerprint: [RunLog(database, run) for run in _runs_to_check(role, runs)]
         for fingerprint, runs in groups.items()
     }
     equal = [

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from evodb.config.configure import build_task
 from evodb.config.user_code import describe_error
+from evodb.core.run import no_champion
 from evodb.errors import BadInput, EvodbError, EvodbWarning
 from evodb.runner import lifecycle
 from evodb.runner.champions import champions_of, has_validated
@@ -40,7 +41,7 @@ def _score(writer: RunWriter) -> None:
     if run.external:
         raise BadInput(f"Run {run.run} was recorded from another program, so evodb can't score it.")
     if not run.champion_blueprint:
-        raise BadInput(f"Run {run.run} has no champion to score: it has no valid trial yet.")
+        raise no_champion(run)
     config = history.config_at(log, run.generations)
     lifecycle.require_same_code(log, config)
     scoring = build_task(config), champions_of(writer)

@@ -22,7 +22,7 @@ from evodb.store.database import Database
 from evodb.store.location import side_file
 from evodb.store.locks import Locks
 from evodb.store.log import RunLog
-from evodb.store.output import refuse_side_file
+from evodb.store.overwriting import refuse_side_file
 
 
 class Copied(Struct):

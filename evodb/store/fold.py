@@ -134,7 +134,7 @@ class RunFold:
         self.run.digest = digest_of(self.state.checksums)
         if rows.stream == "trials":
             valid = np.isfinite(rows.table["fitness"])
-            self._crown(rows, np.where(valid, rows.table["fitness"], -np.inf))
+            self._find_champion(rows, np.where(valid, rows.table["fitness"], -np.inf))
             # Validation repeats the best networks, which would flatter a generation's figures.
             training = valid & ~rows.table["test"] if self._validates else valid
             self._score_generations(rows, training)
@@ -149,7 +149,7 @@ class RunFold:
         elif rows.stream == "generations":
             self._close_generations(rows.table)
 
-    def _crown(self, trials: Rows, fitness: Floats) -> None:
+    def _find_champion(self, trials: Rows, fitness: Floats) -> None:
         run, solved = self.run, trials.table["solved"]
         if fitness.max() == -np.inf:
             return

@@ -7,10 +7,10 @@ from rich.text import Text
 from evodb.analytics.compare import tables
 from evodb.analytics.compare.results import Comparison, Curve, Group
 from evodb.analytics.compare.scales import cost_range
+from evodb.analytics.terminal.comparison_lines import learning_line, solution_line
 from evodb.core.text import printable
 from evodb.tui import theme
 from evodb.tui.widgets.chart import Line
-from evodb.tui.widgets.comparison_lines import learning_line, solution_line
 from evodb.tui.widgets.table import TableColumn
 
 _MOST_PAIRS = 15

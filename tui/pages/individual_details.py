@@ -13,8 +13,8 @@ from evodb.analytics.lineage.results import (
     Relative,
     TrialHistory,
 )
+from evodb.core.run import no_champion
 from evodb.core.text import printable
-from evodb.errors import BadInput
 from evodb.tui import theme
 from evodb.tui.pages import relatives
 from evodb.tui.widgets import cells, curves
@@ -55,7 +55,7 @@ def champion_of(explorer: "Explorer") -> IndividualId:
     """The champion's blueprint, or the member if it is a team of one."""
     champion = explorer.champion()
     if champion is None:
-        raise BadInput(f"Run {explorer.run.run} has no champion yet: it has no valid trial.")
+        raise no_champion(explorer.run)
     relative = champion.members[0].genotype if len(champion.members) == 1 else champion.relative
     return IndividualId(relative.kind, relative.id)
 

@@ -5,8 +5,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from evodb.tui.widgets.dots import Dots
-from evodb.tui.widgets.dots import style_of as style_of
+from evodb.analytics.terminal.dots import Dots
+from evodb.analytics.terminal.dots import style_of as style_of
 
 
 class Canvas(Dots):

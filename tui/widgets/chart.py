@@ -10,12 +10,12 @@ from textual import events
 from textual.message import Message
 
 from evodb.analytics.axes import Axis
+from evodb.analytics.terminal.plotting import Line as Line
+from evodb.analytics.terminal.plotting import Plot
 from evodb.core.arrays import Floats
 from evodb.core.text import printable
 from evodb.tui import theme
 from evodb.tui.widgets.canvas import Canvas, CanvasWidget
-from evodb.tui.widgets.plotting import Line as Line
-from evodb.tui.widgets.plotting import Plot
 
 _SMALLEST = (16, 3)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self, get_args
 from evodb.analytics.compare.costs import default_measure
 from evodb.analytics.compare.results import SLOW_TO_SCAN, Comparison, Measure
 from evodb.analytics.compare.run_curves import read_curves
-from evodb.core.contract import shown
 from evodb.core.run import Run
+from evodb.core.text import shown
 from evodb.errors import BadInput, nearest_choice
 from evodb.store.curves import runs_with_curves
 from evodb.store.database import Database

@@ -10,10 +10,11 @@ from msgspec import Struct
 from evodb.analytics.export import controller, phylogeny
 from evodb.analytics.lineage.explorer import Explorer
 from evodb.analytics.lineage.results import Kind, Trial
+from evodb.analytics.output_files import filling, replacing
 from evodb.core.graph import Graph
+from evodb.core.run import no_champion
 from evodb.errors import BadInput, nearest_choice
 from evodb.store import history
-from evodb.store.output import filling, replacing
 
 DOT_ANCESTORS = 50
 """How many ancestors a DOT file has unless a depth is given. More don't fit on a page."""
@@ -110,7 +111,7 @@ def _with_trial(explorer: Explorer, blueprint: int | None) -> tuple[int, Trial |
         trial = explorer.trial(run.champion_trial)
         return trial.blueprint, trial
     if blueprint is None:
-        raise BadInput(f"Run {run.run} has no champion: it has no valid trial.")
+        raise no_champion(run)
     best = explorer.career("blueprint", blueprint, limit=1).trials
     return blueprint, best[0] if best else None
 

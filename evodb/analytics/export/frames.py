@@ -7,9 +7,8 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from evodb.core.contract import shown
 from evodb.core.scenes import Cart, Drawing, Picture, Readout, Scene, Tiles
-from evodb.core.text import readable
+from evodb.core.text import readable, shown
 from evodb.errors import BadInput
 
 WIDTH, MOST_HEIGHT = 480, 360

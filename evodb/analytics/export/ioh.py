@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from evodb.analytics.compare.grouping import RunGroup, group_runs
+from evodb.analytics.output_files import filling
 from evodb.analytics.run_facts import is_minimised
 from evodb.core.identity import method_key, short_hash, task_key
 from evodb.core.rows import played_whole
@@ -21,7 +22,6 @@ from evodb.core.text import counted
 from evodb.errors import BadInput
 from evodb.store.database import Database
 from evodb.store.log import RunLog
-from evodb.store.output import filling
 
 _VERSION = "0.3.18"  # of IOHexperimenter, whose layout this follows
 _FUNCTION_IDS = 2**16 - 1  # the most that iohinspector's column holds

@@ -28,7 +28,7 @@ from evodb.analytics.lineage.trials import TrialFinder, finite, trials_in
 from evodb.core.arrays import Floats
 from evodb.core.graph import Graph
 from evodb.core.rows import Table
-from evodb.core.run import Run
+from evodb.core.run import Run, no_champion
 from evodb.core.vector import Vector
 from evodb.errors import BadInput
 from evodb.store import history, summaries
@@ -109,7 +109,7 @@ class Explorer:
             return "blueprint", blueprint
         root = self.champion_root()
         if root is None:
-            raise BadInput(f"Run {self.run.run} has no champion: it has no valid trial.")
+            raise no_champion(self.run)
         return root.kind, root.id
 
     def lineage(
@@ -255,7 +255,7 @@ class Explorer:
             )
         chosen = (run.champion_blueprint or None) if blueprint is None else blueprint
         if chosen is None:
-            raise BadInput(f"Run {run.run} has no champion: it has no valid trial.")
+            raise no_champion(run)
         members = log.take("blueprints", [self._known("blueprint", chosen)]).lists("members")
         return np.array(history.genomes_of(log, members.values).weights)
 
@@ -264,7 +264,7 @@ class Explorer:
         if genotype is None:
             champion = self.champion()
             if champion is None:
-                raise BadInput(f"Run {self.run.run} has no champion: it has no valid trial.")
+                raise no_champion(self.run)
             if len(champion.members) > 1:
                 members = ", ".join(str(member.genotype.id) for member in champion.members)
                 raise BadInput(f"The champion is a team. Name one of its genotypes: {members}.")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from evodb.core.memory import reuse_freed_blocks
+from evodb.core.allocator import reuse_freed_blocks
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")

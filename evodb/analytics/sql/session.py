@@ -14,11 +14,11 @@ import duckdb
 import msgspec
 import pyarrow as pa
 
+from evodb.analytics.output_files import replacing
 from evodb.analytics.sql import output, shortening, statements
 from evodb.analytics.sql.engine import open_engine, sources_of
 from evodb.analytics.sql.scope import Scope
 from evodb.errors import BadInput
-from evodb.store.output import replacing
 
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 QueryRelation: TypeAlias = duckdb.DuckDBPyRelation

@@ -1,4 +1,4 @@
-"""Drawing a line chart in dots. It needs no Textual, so the command line draws with it too."""
+"""Drawing a line chart in dots."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from evodb.analytics.axes import Axis
+from evodb.analytics.terminal.dots import Dots
 from evodb.core.arrays import Floats
-from evodb.tui.widgets.dots import Dots
 
 Trace: TypeAlias = Callable[[Floats, Floats, str], None]
 """Draws one line in a colour, from its places across and down in dots, each as (points,)."""

@@ -10,11 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from evodb.errors import BadInput, EvodbError
-from evodb.store.location import full_path
-from evodb.store.locks import Locks
-
-_SQLITE_HEADER = b"SQLite format 3\0"
-_SIDE_FILES = ("-wal", "-shm", "-journal", "-locks")
+from evodb.store.overwriting import outside_databases
 
 
 @contextmanager
@@ -24,7 +20,7 @@ def replacing(path: Path, databases: Sequence[Path]) -> Iterator[BinaryIO]:
     `databases` are those that this process has open. No database is ever written over.
     """
     with _explained(path, BadInput):
-        target = _outside_databases(path, databases)
+        target = outside_databases(path, databases)
         if target.exists() and not target.is_file():
             raise BadInput(f"Can't write {path}: it isn't an ordinary file.")
         partial = target.with_name(f".{secrets.token_hex(8)}.partial")
@@ -45,7 +41,7 @@ def replacing(path: Path, databases: Sequence[Path]) -> Iterator[BinaryIO]:
 def filling(path: Path, databases: Sequence[Path]) -> Iterator[Path]:
     """An empty folder, whose files move to the folder `path` once all of them are whole."""
     with _explained(path, BadInput):
-        target = _outside_databases(path, databases)
+        target = outside_databases(path, databases)
         if target.exists() and not target.is_dir():
             raise BadInput(f"Can't write {path}: it is a file, and a folder is needed.")
         beside = target if target.exists() else target.parent
@@ -54,23 +50,11 @@ def filling(path: Path, databases: Sequence[Path]) -> Iterator[Path]:
         yield Path(folder)
         files = list(Path(folder).iterdir())
         for file in files:
-            _outside_databases(target / file.name, databases)
+            outside_databases(target / file.name, databases)
         target.mkdir(exist_ok=True)
         for file in files:
             _keep_access(target / file.name, file)
             file.replace(target / file.name)
-
-
-def refuse_side_file(target: Path, databases: Sequence[Path]) -> None:
-    """Raise `BadInput` if this full path is a database's log, or lies among its locks."""
-    owners = [
-        Path(str(place).removesuffix(suffix))
-        for place in (target, target.parent)
-        for suffix in _SIDE_FILES
-        if place.name.endswith(suffix)
-    ]
-    if any(_is_database(owner, databases) for owner in owners):
-        raise _refusal(target)
 
 
 def _keep_access(old: Path, new: Path) -> None:
@@ -92,25 +76,3 @@ def _explained(path: Path, kind: type[EvodbError]) -> Iterator[None]:
         if error.errno is None:  # whatever made the content failed, not the disk
             raise
         raise kind(f"Can't write {path}: {error.strerror}.") from error
-
-
-def _outside_databases(path: Path, databases: Sequence[Path]) -> Path:
-    target = full_path(path)
-    refuse_side_file(target, databases)
-    if _is_database(target, databases):
-        raise _refusal(path)
-    return target
-
-
-def _refusal(path: Path) -> BadInput:
-    return BadInput(f"Won't write {path}: it is the database, another one, or a part of one.")
-
-
-def _is_database(path: Path, known: Sequence[Path]) -> bool:
-    if not path.is_file():
-        return False
-    # Opening a database that this process uses would drop SQLite's locks on it.
-    if Locks(path).folder.exists() or any(map(path.samefile, known)):
-        return True
-    with path.open("rb") as file:
-        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER

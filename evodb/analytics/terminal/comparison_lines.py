@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 from evodb.analytics.compare.results import Curve, Group
-from evodb.tui.widgets.plotting import Line
+from evodb.analytics.terminal.plotting import Line
 
 
 def solution_line(group: Group, start: float, colour: str) -> Line:

@@ -1,4 +1,4 @@
-"""Drawing with braille dots, two across and four down in each cell. It needs no Textual."""
+"""Drawing with braille dots, two across and four down in each cell."""
 
 from functools import cache
 from itertools import pairwise

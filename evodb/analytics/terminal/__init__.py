@@ -1,0 +1,1 @@
+"""Charts in braille dots, for the command line and the TUI."""
