@@ -1,6 +1,7 @@
 """Whole commands on very many tiny runs: `python -m benchmarks.many_runs [RUNS]`.
 
-Times are CPU seconds, with start-up. The runs are copies of two real ones, under other seeds.
+Times include start-up. Ratios are of CPU seconds, which count the workers of `check` and `merge`.
+The runs are copies of two real ones, under other seeds.
 """
 
 import shlex
@@ -71,6 +72,12 @@ def command(words: str, db: Path) -> Usage:
     return measure_process("-m", "evodb", *arguments, env={"EVODB_DB": str(db)})
 
 
+def describe(words: str, usage: Usage) -> str:
+    return (
+        f"{words}: {usage.seconds:.2f} s, {usage.cpu_seconds:.2f} CPU s, {usage.megabytes:.0f} MB"
+    )
+
+
 def following(db: Path) -> float:
     """The TUI's reading of the runs beside a live one, as a share of reading them all."""
     listed = RunList(db)
@@ -88,11 +95,11 @@ def main(runs: int = RUNS) -> None:
         report(f"runs --json on {runs:,} runs, CPU s", unit)
         for words, target in ON_ALL_RUNS.items():
             usage = command(words, db)
-            print(f"{words}: {usage.cpu_seconds:.2f} CPU s, {usage.megabytes:.0f} MB")
+            print(describe(words, usage))
             report("  times runs --json", usage.cpu_seconds / unit, at_most=target)
         for words in ON_ONE_RUN:
             usage = command(words, db)
-            print(f"{words}: {usage.cpu_seconds:.2f} CPU s, {usage.megabytes:.0f} MB")
+            print(describe(words, usage))
             ratio = usage.cpu_seconds / command(words, small).cpu_seconds
             report("  times that among two runs", ratio, at_most=1.5)
         report(

@@ -1,11 +1,15 @@
 """Checking a database for damage, and repairing summaries."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 
 from evodb.errors import BadInput, Damaged
+from evodb.parallel.mapping import map_on_cores
 from evodb.store import summaries
+from evodb.store.batches import batches_of
 from evodb.store.database import Database
 from evodb.store.rebuild import rebuild
 from evodb.store.verify import verify_run
@@ -32,7 +36,7 @@ def check_database(
         file_problems.append(str(error))
     problems = []
     repaired = []
-    for run in chosen:
+    for run in chosen if file_problems else _suspect_runs(database, chosen):
         try:
             problem = _problem_of(verify_run, database, run)
         except Exception as error:
@@ -49,6 +53,17 @@ def check_database(
             problems.append(problem)
     problems += dict.fromkeys(file_problems)
     return Checked(not problems, len(chosen), problems, repaired)
+
+
+def _suspect_runs(database: Database, runs: list[int]) -> list[int]:
+    """The runs that fail a first verification, which may use several cores."""
+    results = map_on_cores(partial(_failing_runs, database.path), batches_of(database, runs))
+    return [run for failing in results for run in failing]
+
+
+def _failing_runs(path: Path, runs: list[int]) -> list[int]:
+    with Database(path) as database:
+        return [run for run in runs if _problem_of(verify_run, database, run)]
 
 
 def _file_problems(database: Database) -> list[str]:

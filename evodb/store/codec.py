@@ -32,6 +32,7 @@ _LISTS = frozenset(name for name, form in _FORMS.items() if form == "list") | _R
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression=ZSTD, use_threads=False)
 _UNCOMPRESSED = pa.ipc.IpcWriteOptions(use_threads=False)
 _SAMPLE = 1 << 16  # weights; zstd looks no further back than this at that level
+_TINY_BYTES = 1024
 _WORTH_COMPRESSING = 0.93
 
 
@@ -41,8 +42,7 @@ def split(event: Event) -> Iterator[Event]:
         yield event
         return
     columns = event.table.columns
-    arrays = (each.values if isinstance(each, Ragged) else each for each in columns.values())
-    if sum(array.nbytes for array in arrays) <= EVENT_BYTES:
+    if _bytes_in(columns) <= EVENT_BYTES:
         yield event
         return
     sizes = np.zeros(len(event.table), np.int64)
@@ -126,7 +126,7 @@ def read_batch(record: Record, columns: Collection[str] | None = None) -> pa.Rec
     arrays, samples = _read_columns(record, columns)
     if samples:
         arrays["weights"] = to_arrow("weights", samples)
-    return pa.RecordBatch.from_arrays(list(arrays.values()), names=list(arrays))
+    return pa.RecordBatch.from_arrays(list(map(_with_offsets, arrays.values())), names=list(arrays))
 
 
 def _read_columns(
@@ -139,11 +139,16 @@ def _read_columns(
     if needs_lists(columns) and record.lists != b"":
         wanted = [*columns, *_RECIPE] if columns and "weights" in columns else columns
         lists = _unpack(cast(bytes, record.lists), wanted)
-        arrays.update(zip(lists.schema.names, map(_with_offsets, lists.columns), strict=True))
+        arrays.update(zip(lists.schema.names, lists.columns, strict=True))
     if not arrays.keys() >= _RECIPE:
         return arrays, None
     recipes = {name: cast(Ragged, _from_arrow(arrays.pop(name))) for name in _RECIPE}
     return arrays, SampledWeights.from_columns(**recipes)
+
+
+def _bytes_in(columns: dict[str, Column]) -> int:
+    arrays = (each.values if isinstance(each, Ragged) else each for each in columns.values())
+    return sum(array.nbytes for array in arrays)
 
 
 def _view(column: Column, start: int, stop: int) -> Column:
@@ -168,7 +173,9 @@ def _pack(columns: dict[str, Column]) -> bytes:
 
 
 def _options_for(columns: dict[str, Column]) -> pa.ipc.IpcWriteOptions:
-    """Random weights hardly compress, and trying costs as much as all the rest of storing them."""
+    """Tiny batches and random weights hardly compress, and trying doubles the time to store."""
+    if _bytes_in(columns) <= _TINY_BYTES:
+        return _UNCOMPRESSED
     weights = columns.get("weights")
     if isinstance(weights, Ragged) and len(columns) == 1 and len(weights.values) > 8 * _SAMPLE:
         sample = weights.values[-_SAMPLE:].tobytes()
@@ -219,7 +226,7 @@ def _compact(name: str, column: Column) -> pa.Array:
 
 
 def _with_offsets(lists: pa.Array) -> pa.Array:
-    if not pa.types.is_fixed_size_list(lists.type):
+    if not isinstance(lists, pa.FixedSizeListArray):
         return lists
     offsets = np.arange(len(lists) + 1, dtype=np.int32) * np.int32(lists.type.list_size)
     return pa.ListArray.from_arrays(to_array(offsets), lists.values)
@@ -247,17 +254,21 @@ def to_arrow(name: str, column: Column) -> pa.Array:
 
 
 def _from_arrow(array: pa.Array) -> Column:
-    if array.type == pa.string():
+    if isinstance(array, pa.FixedSizeListArray):
+        return Ragged(np.full(len(array), array.type.list_size, np.int32), to_numpy(array.values))
+    if isinstance(array, pa.StringArray):
         offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1)
-        return Ragged(np.diff(offsets), np.frombuffer(array.buffers()[2], np.uint8, offsets[-1]))
-    if pa.types.is_list(array.type):
-        return Ragged(np.diff(to_numpy(array.offsets)), to_numpy(array.values))
-    return to_numpy(array)
+        values = np.frombuffer(array.buffers()[2], np.uint8, offsets[-1])
+    elif isinstance(array, pa.ListArray):
+        offsets, values = to_numpy(array.offsets), to_numpy(array.values)
+    else:
+        return to_numpy(array)
+    return Ragged(offsets[1:] - offsets[:-1], values)
 
 
 def to_numpy(array: pa.Array) -> Array:
     """An Arrow array of single values without nulls, as a numpy array."""
-    if array.type == pa.bool_():
+    if isinstance(array, pa.BooleanArray):
         bits = np.frombuffer(array.buffers()[1], np.uint8)
         return np.unpackbits(bits, count=len(array), bitorder="little").view(np.bool_)
     return np.from_dlpack(array)

@@ -38,6 +38,11 @@ def copies_of(database: Database, uid: str) -> list[RunLog]:
     return _with_stem(database, "uid", uid_stem(uid))
 
 
+def has_copy(database: Database, uid: str) -> bool:
+    """Whether the database holds any copy of this run."""
+    return bool(_ids_with_stem(database, "uid", uid_stem(uid)))
+
+
 def shared_events(one: RunLog, other: RunLog) -> int:
     """How many events two copies have in common from their start."""
     shared = 0
@@ -144,10 +149,13 @@ def _sort_key(log: RunLog) -> tuple[bytes, str]:
 
 def _with_stem(database: Database, column: str, stem: str) -> list[RunLog]:
     """The runs whose uid in this column has the stem."""
-    query = f"SELECT run FROM runs WHERE {column} = ? OR {column} BETWEEN ? AND ?"
     with database.reading():
-        found = database.rows(query, (stem, f"{stem}~", f"{stem}~~"))
-        return [RunLog(database, run) for (run,) in sorted(found)]
+        return [RunLog(database, run) for run in _ids_with_stem(database, column, stem)]
+
+
+def _ids_with_stem(database: Database, column: str, stem: str) -> list[int]:
+    query = f"SELECT run FROM runs WHERE {column} = ? OR {column} BETWEEN ? AND ?"
+    return sorted(run for (run,) in database.rows(query, (stem, f"{stem}~", f"{stem}~~")))
 
 
 def _descends(fork: RunLog, parent: RunLog) -> bool:

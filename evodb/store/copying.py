@@ -32,7 +32,6 @@ from evodb.store.writer import (
 )
 
 PIECE_BYTES = 8 << 20
-_ROW_BYTES = 50  # about the most that a row takes without its lists
 _ORPHANS = select(events.c.run).except_(select(runs.c.run))
 
 
@@ -63,20 +62,14 @@ def copies_after(log: RunLog, skip: int) -> Iterator[CopiedEvent]:
 
 
 class SmallCopy:
-    """A run that fits one piece. It is verified at once, so that many can share a transaction."""
+    """A run that is held in memory, verified, so that many can share a transaction."""
 
     def __init__(self, log: RunLog) -> None:
         self._started = log.started
+        self.name = log.started.name
         self._summary = _started_fold(log.started)
         pieces = _pieces(self._summary, copies_after(log, 1), log.run.digest)
         self._records = [record for piece, _ in pieces for record in piece]
-        self.size = sum(record.size for record in self._records)
-
-    @staticmethod
-    def suits(log: RunLog) -> bool:
-        """Whether the run is small enough."""
-        rows, size = sum(log.totals.values()), sum(header.size for header in log.headers)
-        return size + _ROW_BYTES * rows < PIECE_BYTES
 
     def add(self, connection: Connection, name: str | None) -> int:
         """Insert it under this name, and return its id. Hold `exclusively`."""

@@ -98,7 +98,7 @@ class Database:
                 self._open_to_read()
             try:
                 with explained(self.path), self._connection.begin():
-                    self._connection.exec_driver_sql("BEGIN")
+                    self._bare.execute("BEGIN")
                     yield self._connection
             except Exception:
                 self._require_undisturbed()

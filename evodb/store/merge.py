@@ -6,7 +6,8 @@ mixes their states. Copies that went different ways are both kept. Annotations a
 
 import os
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -14,8 +15,11 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evodb.core.run import Run
 from evodb.errors import BadInput, Damaged
+from evodb.parallel.mapping import map_on_cores
 from evodb.store import annotations, copies, copying, states, summaries
+from evodb.store.batches import batches_of, size_of
 from evodb.store.copying import SmallCopy, copies_after
 from evodb.store.database import Database
 from evodb.store.location import Location, full_path, locate
@@ -24,8 +28,6 @@ from evodb.store.space import require_room
 from evodb.store.writer import RunWriter
 
 MergeOutcome: TypeAlias = Literal["added", "updated", "present", "diverged", "failed"]
-
-_RUNS_AT_ONCE = 200
 
 
 class Merged(Struct):
@@ -47,13 +49,14 @@ class Merged(Struct):
 
 
 class _Incoming(NamedTuple):
-    """A run of a source. It has a `small` copy if it is small and new. `size` is in bytes."""
+    """A run of a source: its summary, and what stands beside its log."""
 
-    log: RunLog
+    run: Run
     state: states.SavedState | None
     annotated: list[annotations.Annotation]
-    small: SmallCopy | None
-    size: int
+
+
+_Small: TypeAlias = tuple[_Incoming, SmallCopy]
 
 
 def merge_databases(
@@ -96,78 +99,92 @@ def _other_databases(sources: Iterable[str | os.PathLike[str]], target: Path) ->
 
 def _merge_source(target: Database, source: Database) -> Iterator[Merged]:
     """Small new runs share a transaction, since a commit takes longer than they do."""
-    waiting: list[_Incoming] = []
-    for run in summaries.run_ids(source):
-        incoming = _read(target, source, run)
-        if isinstance(incoming, _Incoming) and incoming.small:
-            waiting.append(incoming)
-            size = sum(each.size for each in waiting)
-            if len(waiting) == _RUNS_AT_ONCE or size >= copying.PIECE_BYTES:
-                yield from _add_waiting(target, waiting)
-        else:
-            yield from _add_waiting(target, waiting)
-            yield incoming if isinstance(incoming, Merged) else _merge_alone(target, incoming)
-    yield from _add_waiting(target, waiting)
+    batches = batches_of(source, summaries.run_ids(source))
+    new = [[run for run in batch if _is_new(target, source, run)] for batch in batches]
+    with closing(map_on_cores(partial(_read_small_runs, source.path), new)) as verified:
+        for batch, small in zip(batches, verified, strict=True):
+            waiting: list[_Small] = []
+            for run in batch:
+                # Another copy of the run may have come since, with which it must be compared.
+                if run in small and not copies.has_copy(target, small[run][0].run.uid):
+                    waiting.append(small[run])
+                else:
+                    yield from _add_together(target, source, waiting)
+                    waiting = []
+                    yield _merge_alone(target, source, run)
+            yield from _add_together(target, source, waiting)
 
 
-def _read(target: Database, source: Database, run: int) -> _Incoming | Merged:
-    """A run of the source, or why it can't be merged."""
-    try:
-        with source.reading():  # a live run's state must be of a generation that the log has
-            log = RunLog(source, run)
-            state = states.read(source, run) if log.run.external else None
-            annotated = annotations.read(source, run)
-            # Reading the headers refuses events of an unknown version, even if they aren't new.
-            uid, is_small = log.started.uid, SmallCopy.suits(log)
-        # A diverged copy must be compared with the others, which may still be waiting.
-        is_new = uid == log.run.uid == copies.uid_stem(uid) and not copies.copies_of(target, uid)
-        small = SmallCopy(log) if is_small and is_new else None
-    except (BadInput, Damaged) as error:
-        return _failed(source, run, error)
-    size = (small.size if small else 0) + (len(state.data) if state else 0)
-    return _Incoming(log, state, annotated, small, size)
+def _is_new(target: Database, source: Database, run: int) -> bool:
+    with suppress(Damaged):  # reported in the run's turn
+        return not copies.has_copy(target, str(summaries.uid_of(source, run)))
+    return False
 
 
-def _add_waiting(target: Database, waiting: list[_Incoming]) -> list[Merged]:
-    """Add these small runs, all or none, and empty the list."""
-    if not waiting:
+def _read(source: Database, run: int) -> tuple[_Incoming, RunLog]:
+    with source.reading():  # a live run's state must be of a generation that the log has
+        log = RunLog(source, run)
+        state = states.read(source, run) if log.run.external else None
+        annotated = annotations.read(source, run)
+        # Reading the headers refuses events of an unknown version, even if they aren't new.
+        _ = log.started, log.headers
+    return _Incoming(log.run, state, annotated), log
+
+
+def _read_small_runs(path: Path, runs: list[int]) -> dict[int, _Small]:
+    """Those of these runs that are small, whole and no diverged copy, by id."""
+    small: dict[int, _Small] = {}
+    if not runs:
+        return small
+    with Database(path) as source:
+        for run in runs:
+            if size_of(source, run) >= copying.PIECE_BYTES:
+                continue
+            with suppress(BadInput, Damaged):  # reported in the run's turn
+                incoming, log = _read(source, run)
+                if log.started.uid == log.run.uid == copies.uid_stem(log.run.uid):
+                    small[run] = incoming, SmallCopy(log)
+    return small
+
+
+def _add_together(target: Database, source: Database, runs: list[_Small]) -> list[Merged]:
+    """Add these small runs, all or none."""
+    if not runs:
         return []
     require_room(target.path)
     results = []
     with target.writing() as connection:
-        for incoming in waiting:
-            assert incoming.small
-            run = incoming.small.add(connection, _free_name(target, incoming.log.started.name))
-            results.append(_complete(target, incoming, "added", [run]))
-    waiting.clear()
+        for incoming, copy in runs:
+            run = copy.add(connection, _free_name(target, copy.name))
+            results.append(_complete(target, source, incoming, "added", [run]))
     return results
 
 
-def _merge_alone(target: Database, incoming: _Incoming) -> Merged:
-    log = incoming.log
+def _merge_alone(target: Database, source: Database, run: int) -> Merged:
     try:
-        return _complete(target, incoming, *_merge_run(target, log))
+        incoming, log = _read(source, run)
+        return _complete(target, source, incoming, *_merge_run(target, log))
     except (BadInput, Damaged) as error:
-        return _failed(log.database, log.run.run, error)
+        return Merged(str(source.path), run, "failed", problem=str(error))
 
 
 def _complete(
-    target: Database, incoming: _Incoming, outcome: MergeOutcome, numbers: list[int]
+    target: Database,
+    source: Database,
+    incoming: _Incoming,
+    outcome: MergeOutcome,
+    numbers: list[int],
 ) -> Merged:
     """Give the target's copies what stands beside the log, and say what became of the run."""
     for number in numbers:
         states.bring(target, number, incoming.state)
         if annotations.bring(target, number, incoming.annotated) and outcome == "present":
             outcome = "updated"
-    source, run = incoming.log.database, incoming.log.run
+    run = incoming.run
     name = summaries.name_of(target, numbers[0])
     renamed_from = run.name if name != run.name else None
     live = run.status == "running" and source.locks.is_live(run.uid)
     return Merged(str(source.path), run.run, outcome, numbers[0], name, renamed_from, live)
-
-
-def _failed(source: Database, run: int, error: Exception) -> Merged:
-    return Merged(str(source.path), run, "failed", problem=str(error))
 
 
 def _merge_run(target: Database, source: RunLog) -> tuple[MergeOutcome, list[int]]:

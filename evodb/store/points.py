@@ -35,6 +35,8 @@ def extended(packed: bytes, points: Floats) -> bytes:
     apart, and every number of evaluations with two significant digits is one.
     """
     series = unpack(packed + pack(points), points.shape[1])
+    if len(series) <= EXACT_POINTS:
+        return pack(series)
     kept = np.ones(len(series), np.bool_)
     kept[EXACT_POINTS:-1] = np.diff(_EDGES.searchsorted(series[EXACT_POINTS:, 0])) > 0
     return pack(series[kept])

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, case, select
+from sqlalchemy import Connection, case, select
 from sqlalchemy.dialects import sqlite
 
 from evodb.core.run import GenerationSummary, Run
@@ -37,10 +37,12 @@ _ASSIGNMENTS = ", ".join(
 )
 _UPDATE_RUN = f"UPDATE runs SET {_ASSIGNMENTS} WHERE run = :id"
 _SAVE_CURVES = "INSERT OR REPLACE INTO curves (run, state) VALUES (?, ?)"
-_SELECT_RUN = select(runs).where(runs.c.run == bindparam("id"))
+_COLUMNS = runs.c.keys()
+_SELECT_RUN = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE run = ?"
 _PUBLIC = select(*(column for column in runs.c if column.name != "tally")).order_by(runs.c.run)
 _UNREADABLE = f"SELECT run, kind, first, last, version FROM events WHERE {UNKNOWN_VERSION}"
 _JSON_FIELDS = ("config", "unseen")
+_FLAGS = ("keep_going", "external")
 _MAX_ID = 2**63 - 1
 _ROWS_AT_ONCE = 100
 
@@ -97,11 +99,12 @@ def _upsert_generations(connection: Connection, rows: list[tuple[Any, ...]]) -> 
 
 def load(database: Database, run: int) -> RunFold:
     """The fold as it was last committed. Its status doesn't know of a death since then."""
-    with database.reading() as connection:
-        row = connection.execute(_SELECT_RUN, {"id": run}).mappings().first()
+    with database.reading():
+        found = database.rows(_SELECT_RUN, [run])
         require_known_versions(database, [run])
-    if row is None:
+    if not found:
         raise BadInput(f"There is no run {run} in {database.path}.")
+    row = dict(zip(_COLUMNS, found[0], strict=True))
     return RunFold(_run_of(row), decode_state(run, row["tally"]))
 
 
@@ -131,9 +134,8 @@ def run_ids(database: Database) -> list[int]:
 
 def uid_of(database: Database, run: int) -> str | None:
     """The uid of the run with this id, or None if there is no such run."""
-    with database.reading() as connection:
-        uid: str | None = connection.scalar(select(runs.c.uid).where(runs.c.run == run))
-    return uid
+    found = database.rows("SELECT uid FROM runs WHERE run = ?", [run])
+    return found[0][0] if found else None
 
 
 def list_runs(database: Database, ids: Collection[int] | None = None) -> list[Run]:
@@ -198,7 +200,8 @@ def _run_of(row: Mapping[Any, Any]) -> Run:
         documents = {field: msgspec.json.decode(row[field]) for field in _JSON_FIELDS}
         documents |= {field: texts_in(row["run"], row[field]) for field in ("tags", "notes")}
         seed = None if row["seed"] == "" else int(row["seed"])
-        return msgspec.convert({**fields, **documents, "seed": seed}, Run)
+        flags = {field: bool(row[field]) for field in _FLAGS}
+        return msgspec.convert({**fields, **documents, **flags, "seed": seed}, Run)
 
 
 @contextmanager

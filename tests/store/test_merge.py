@@ -175,10 +175,10 @@ def test_small_runs_share_transactions_and_keep_their_order_names_and_states(db,
         with evodb.Recorder("mine", "toy", name=name, tags=name, db=other) as recorder:
             recorder.tell([[1.0]], [1.0], state=name)
     flip_a_bit(other, 3, "trials")
-    monkeypatch.setattr("evodb.store.merge._RUNS_AT_ONCE", 2)
+    monkeypatch.setattr("evodb.store.batches._MOST_RUNS", 2)
     merged = evodb.merge(other, progress=lambda _: commits.append(len(evodb.runs())))
     assert [each.name for each in merged] == ["run-2", "run-2-2", None, "a", "b", "c"]
-    assert commits == [3, 3, 3, 5, 5, 6]
+    assert commits == [3, 3, 3, 4, 6, 6]
     assert [run.tags for run in evodb.runs()[1:]] == [["run"], ["run-2"], ["a"], ["b"], ["c"]]
     with evodb.Recorder("mine", "toy", name="b", resume=True) as recorder:
         assert recorder.state == "b"
