@@ -73,9 +73,8 @@ def command(words: str, db: Path) -> Usage:
 
 
 def describe(words: str, usage: Usage) -> str:
-    return (
-        f"{words}: {usage.seconds:.2f} s, {usage.cpu_seconds:.2f} CPU s, {usage.megabytes:.0f} MB"
-    )
+    seconds, cpu_seconds, megabytes = usage
+    return f"{words}: {seconds:.2f} s, {cpu_seconds:.2f} CPU s, {megabytes:.0f} MB"
 
 
 def following(db: Path) -> float:
