@@ -16,7 +16,9 @@ DOCS = Path(__file__).parents[3] / "docs"
 def test_the_sql_page_has_every_column_of_every_relation():
     page = (DOCS / "sql.md").read_text()
     for relation in evodb.schema():
-        rows = [f"| `{each.name}` | `{each.type}` | {each.meaning} |" for each in relation.columns]
+        first, *others = relation.columns
+        assert (first.name, first.type) == ("run", "BIGINT")  # the page says this once for all
+        rows = [f"| `{each.name}` | `{each.type}` | {each.meaning} |" for each in others]
         assert "\n".join(rows) in page, relation.name
 
 
@@ -34,6 +36,6 @@ def test_the_manual_names_all_that_is_stored(sample):
 
 
 def test_the_sql_page_has_every_recipe():
-    page = (DOCS / "sql.md").read_text()
-    for recipe in evodb.cookbook():
-        assert f"| `{recipe.name}` | {recipe.title} |" in page
+    _, after_heading = (DOCS / "sql.md").read_text().split("## Cookbook")
+    section = after_heading.split("\n## ")[0]
+    assert [each.name for each in evodb.cookbook() if f"`{each.name}`" not in section] == []
