@@ -7,19 +7,13 @@ step is explained in neat.py.
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from evodb.algorithms.parts.graph.crossover import crossover
 from evodb.algorithms.parts.graph.mating_pool import MatingPool
-from evodb.algorithms.parts.graph.mutation import mutate
 from evodb.algorithms.parts.graph.reproduction import (
-    allot_offspring,
-    bear_mutants,
-    choose_parents,
     evaluate_offspring,
     minimal_offspring,
-    weigh_by_fitness,
-    with_elites,
+    reproduce,
 )
-from evodb.algorithms.parts.graph.selection import population_after, reevaluate, select_survivors
+from evodb.algorithms.parts.graph.selection import select_survivors
 from evodb.algorithms.parts.graph.settings import (
     ENSEMBLE_PAPER,
     BehaviourWeight,
@@ -28,10 +22,8 @@ from evodb.algorithms.parts.graph.settings import (
     PopulationGrowth,
 )
 from evodb.algorithms.parts.graph.species import speciate
-from evodb.algorithms.parts.graph.variation import draw_variation
 from evodb.core.algorithm import Generation
-from evodb.core.population import Population, Selection
-from evodb.core.problem import Problem
+from evodb.core.population import Selection
 
 
 class Alf(NeatSettings, frozen=True, kw_only=True):
@@ -54,17 +46,8 @@ class Alf(NeatSettings, frozen=True, kw_only=True):
         else:
             pool = MatingPool.load(generation.population)
             size = pool.next_size(self.population)
-            elites, children = allot_offspring(pool, size, self.elite_from)
-            parents = choose_parents(rng, self, pool, children)
-            fitter, mates = pool.members[parents.fitter, 0], pool.members[parents.mate, 0]
-
             # Section 2, third trait: fitness is used in the genetic operators.
-            from_fitter, power_factor = weigh_by_fitness(pool, parents, self.weighting)
-            variation = draw_variation(rng, self, len(fitter), from_fitter, power_factor)
-            links = crossover(rng, generation.population.genotypes, fitter, mates, variation)
-            mutants = mutate(rng, self, graph, links, variation)
-            born = bear_mutants(generation, mutants, fitter, mates)
-            offspring = with_elites(generation, pool, elites, parents, born)
+            offspring = reproduce(generation, self, graph, pool, size, self.weighting)
 
         individuals = evaluate_offspring(generation, pool, offspring)
 
@@ -73,14 +56,6 @@ class Alf(NeatSettings, frozen=True, kw_only=True):
 
         # Second trait: species that die enlarge the next generation.
         return select_survivors(self, pool, individuals, species, self.growth).to_selection()
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out, or no trial has been valid."""
-        return MatingPool.load(population).is_stagnant(self.patience, generation)
-
-    def on_task_change(self, generation: Generation) -> Population:
-        """The survivors, tried again and with their species' records reset."""
-        return population_after(generation, reevaluate(generation, self).to_selection())
 
 
 ALGORITHM = Alf

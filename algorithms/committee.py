@@ -24,19 +24,14 @@ from evodb.algorithms.parts.graph.reproduction import (
     minimal_genotypes,
     with_elites,
 )
-from evodb.algorithms.parts.graph.selection import population_after, reevaluate, select_survivors
-from evodb.algorithms.parts.graph.settings import (
-    MAX_MEMBERS,
-    Blend,
-    NeatSettings,
-    VaryMember,
-)
+from evodb.algorithms.parts.graph.selection import select_survivors
+from evodb.algorithms.parts.graph.settings import MAX_MEMBERS, Blend, NeatSettings, VaryMember
 from evodb.algorithms.parts.graph.species import speciate
 from evodb.algorithms.parts.graph.tree_mutation import first_trees, mutated_trees
 from evodb.algorithms.parts.graph.variation import draw_variation
 from evodb.core.algorithm import Generation
 from evodb.core.graph import Graph
-from evodb.core.population import Genotypes, Population, Selection
+from evodb.core.population import Genotypes, Selection
 from evodb.core.problem import Problem
 
 # What benchmarks/tune_ensembles.py found on the hard snake: members start with few links.
@@ -105,14 +100,6 @@ class Committee(NeatSettings, frozen=True, kw_only=True):
         survivors = select_survivors(self, pool, individuals, species)
         log_disagreement(generation, graph, offspring.genotypes, survivors.pool)
         return survivors.to_selection()
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Start afresh when `patience` runs out, or no trial has been valid."""
-        return MatingPool.load(population).is_stagnant(self.patience, generation)
-
-    def on_task_change(self, generation: Generation) -> Population:
-        """The survivors, tried again and with their species' records reset."""
-        return population_after(generation, reevaluate(generation, self).to_selection())
 
     def _first_teams(self, generation: Generation, graph: Graph) -> Offspring:
         born = []

@@ -115,11 +115,6 @@ class Interleaving(NeatSettings, frozen=True, kw_only=True):
             selected.append(select_survivors(self, pool, individuals, species, growth))
         return selection_of(selected)
 
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out, or no trial has been valid."""
-        # The best combination has a member in each population, so the first speaks for all.
-        return MatingPool.load(population, 0).is_stagnant(self.patience, generation)
-
     def on_task_change(self, generation: Generation) -> Population:
         """The survivors, tried again in every combination and with their records reset."""
         pools = [MatingPool.load(generation.population, index) for index in range(self.members)]

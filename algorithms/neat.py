@@ -15,7 +15,7 @@ from evodb.algorithms.parts.graph.reproduction import (
     minimal_offspring,
     with_elites,
 )
-from evodb.algorithms.parts.graph.selection import population_after, reevaluate, select_survivors
+from evodb.algorithms.parts.graph.selection import select_survivors
 from evodb.algorithms.parts.graph.settings import (
     NEAT_PAPER,
     NeatSettings,
@@ -25,7 +25,7 @@ from evodb.algorithms.parts.graph.settings import (
 from evodb.algorithms.parts.graph.species import speciate
 from evodb.algorithms.parts.graph.variation import draw_variation
 from evodb.core.algorithm import Generation
-from evodb.core.population import Population, Selection
+from evodb.core.population import Selection
 from evodb.core.problem import Problem
 
 _PAPER = {**NEAT_PAPER, "nominate_average": False}
@@ -88,14 +88,6 @@ class Neat(NeatSettings, frozen=True, kw_only=True):
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task."""
         return {**super().defaults(problem), **for_noisy_control(problem)}
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out, or no trial has been valid."""
-        return MatingPool.load(population).is_stagnant(self.patience, generation)
-
-    def on_task_change(self, generation: Generation) -> Population:
-        """The survivors, tried again and with their species' records reset."""
-        return population_after(generation, reevaluate(generation, self).to_selection())
 
 
 ALGORITHM = Neat

@@ -8,17 +8,9 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from evodb.algorithms.parts.graph.ensembles import slot_crossover, vary_members
-from evodb.algorithms.parts.graph.mating_pool import MatingPool
-from evodb.algorithms.parts.graph.reproduction import (
-    allot_offspring,
-    choose_parents,
-    evaluate_offspring,
-    minimal_offspring,
-    weigh_by_fitness,
-    with_elites,
-)
-from evodb.algorithms.parts.graph.selection import population_after, reevaluate, select_survivors
+from evodb.algorithms.parts.graph.ensembles import breed_ensembles
+from evodb.algorithms.parts.graph.reproduction import evaluate_offspring
+from evodb.algorithms.parts.graph.selection import select_survivors
 from evodb.algorithms.parts.graph.settings import (
     ENSEMBLE_PAPER_SLOTS,
     Accord,
@@ -30,10 +22,9 @@ from evodb.algorithms.parts.graph.settings import (
     VaryMember,
 )
 from evodb.algorithms.parts.graph.species import speciate
-from evodb.algorithms.parts.graph.variation import draw_variation
 from evodb.core.algorithm import Generation
 from evodb.core.graph import Graph
-from evodb.core.population import Population, Selection
+from evodb.core.population import Selection
 from evodb.core.problem import Problem
 from evodb.errors import BadInput
 
@@ -81,38 +72,15 @@ class OutputDistribution(NeatSettings, frozen=True, kw_only=True):
         rng = generation.rng
         graph = self.encoding(generation.problem)
 
-        if generation.population.empty:
-            # Section 3.1: an individual is a vector of genotypes, one for each subproblem.
-            pool = MatingPool.empty(self.threshold, self.members)
-            offspring = minimal_offspring(
-                generation, self, graph, self.population, self.members, self.accord
-            )
-        else:
-            pool = MatingPool.load(generation.population)
-            size = pool.next_size(self.population)
-            elites, children = allot_offspring(pool, size, self.elite_from)
-            parents = choose_parents(rng, self, pool, children)
-            fitter, mates = pool.members[parents.fitter], pool.members[parents.mate]
-            from_fitter, power_factor = weigh_by_fitness(pool, parents, self.weighting)
-            variation = draw_variation(rng, self, len(fitter), from_fitter, power_factor)
-
-            # Section 3.1, figure 1: a slot stands for the same outputs in both parents, so a child
-            # inherits one genotype for each, more likely the fitter parent's.
-            slots = slot_crossover(rng, fitter, mates, variation, self.vary_member)
-            born, members = vary_members(generation, self, graph, slots, variation, self.accord)
-            offspring = with_elites(generation, pool, elites, parents, born, members)
+        # Section 3.1: an individual is a vector of genotypes, one for each subproblem. A slot
+        # stands for the same outputs in both parents, so a child inherits one genotype for each.
+        pool, offspring = breed_ensembles(
+            generation, self, graph, self.weighting, self.vary_member, self.accord
+        )
 
         individuals = evaluate_offspring(generation, pool, offspring)
         species = speciate(rng, self, graph, pool, offspring, individuals.fitness, self.behaviour)
         return select_survivors(self, pool, individuals, species, self.growth).to_selection()
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out, or no trial has been valid."""
-        return MatingPool.load(population).is_stagnant(self.patience, generation)
-
-    def on_task_change(self, generation: Generation) -> Population:
-        """The survivors, tried again and with their species' records reset."""
-        return population_after(generation, reevaluate(generation, self).to_selection())
 
 
 ALGORITHM = OutputDistribution

@@ -198,8 +198,8 @@ class Relay(NeatSettings, frozen=True, kw_only=True):
 
 def _unfreeze(rng: np.random.Generator, frozen: Ints, at_least: int) -> Ints:
     """`frozen` without its last `at_least` networks. Each further one goes with probability 1/2."""
-    thawed = at_least + int(rng.geometric(0.5)) - 1
-    return frozen[: max(len(frozen) - thawed, 0)]
+    dropped = at_least + int(rng.geometric(0.5)) - 1
+    return frozen[: max(len(frozen) - dropped, 0)]
 
 
 def _selection(selected: SurvivorSelection, frozen: Ints, next_stage: _Stage) -> Selection:

@@ -5,10 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from evodb.algorithms.parts.graph.crossover import crossover
+from evodb.algorithms.parts.graph.mating_pool import MatingPool
 from evodb.algorithms.parts.graph.mutation import mutate
-from evodb.algorithms.parts.graph.reproduction import bear_mutants
+from evodb.algorithms.parts.graph.reproduction import (
+    Offspring,
+    allot_offspring,
+    bear_mutants,
+    choose_parents,
+    minimal_offspring,
+    weigh_by_fitness,
+    with_elites,
+)
 from evodb.algorithms.parts.graph.settings import NeatSettings
-from evodb.algorithms.parts.graph.variation import Variation
+from evodb.algorithms.parts.graph.variation import Variation, draw_variation
 from evodb.core.algorithm import Generation
 from evodb.core.arrays import Bools, Ints
 from evodb.core.graph import Graph
@@ -26,6 +35,34 @@ class Slots(NamedTuple):
     members: Ints
     mates: Ints
     varied: Bools
+
+
+def breed_ensembles(
+    generation: Generation,
+    settings: NeatSettings,
+    graph: Graph,
+    weighting: float,
+    vary_member: float,
+    accord: float,
+) -> tuple[MatingPool, Offspring]:
+    """Record a generation's ensembles, bred as ALF breeds. Returns the mating pool, and them."""
+    rng, size = generation.rng, settings.population
+    if generation.population.empty:
+        # Section 3.1: an individual is a vector of genotypes.
+        pool = MatingPool.empty(settings.threshold, graph.members)
+        return pool, minimal_offspring(generation, settings, graph, size, graph.members, accord)
+
+    pool = MatingPool.load(generation.population)
+    elites, children = allot_offspring(pool, pool.next_size(size), settings.elite_from)
+    parents = choose_parents(rng, settings, pool, children)
+    fitter, mates = pool.members[parents.fitter], pool.members[parents.mate]
+    from_fitter, power_factor = weigh_by_fitness(pool, parents, weighting)
+    variation = draw_variation(rng, settings, len(fitter), from_fitter, power_factor)
+
+    # Section 3.1, figure 1: each slot comes from one parent, more likely the fitter.
+    slots = slot_crossover(rng, fitter, mates, variation, vary_member)
+    born, members = vary_members(generation, settings, graph, slots, variation, accord)
+    return pool, with_elites(generation, pool, elites, parents, born, members)
 
 
 def slot_crossover(

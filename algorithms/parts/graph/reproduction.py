@@ -181,7 +181,7 @@ def reproduce(
 ) -> Offspring:
     """Record the next `size` single networks of a pool, as ALF does, or NEAT if `weighting` is 0.
 
-    It serves the methods that run one of those two inside them. `Neat.step` explains the stages.
+    `Neat.step` explains the stages.
     """
     rng = generation.rng
     elites, children = allot_offspring(pool, size, settings.elite_from)
@@ -202,7 +202,7 @@ def evaluate_offspring(
     The genotype ids `frozen`, (frozen,), come before an individual's own members in every team.
     """
     elites = offspring.elites
-    teams = offspring.members if frozen is None else behind(frozen, offspring.members)
+    teams = offspring.members if frozen is None else with_frozen(frozen, offspring.members)
     formed = generation.form(
         teams[len(elites) :], offspring.operators, *offspring.parent_blueprints
     )
@@ -214,7 +214,7 @@ def evaluate_offspring(
     return Individuals(offspring.members, blueprints.ids, fitness)
 
 
-def behind(frozen: Ints, members: Ints) -> Ints:
+def with_frozen(frozen: Ints, members: Ints) -> Ints:
     """Each row of `members` after the ids `frozen`: (individuals, frozen + team size)."""
     return np.hstack([np.tile(frozen, (len(members), 1)), members])
 

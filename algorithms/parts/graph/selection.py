@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from evodb.algorithms.parts.graph.mating_pool import MatingPool
-from evodb.algorithms.parts.graph.reproduction import Individuals, behind
+from evodb.algorithms.parts.graph.reproduction import Individuals, with_frozen
 from evodb.algorithms.parts.graph.settings import NeatSettings
 from evodb.algorithms.parts.graph.species import SpeciesAssignment
 from evodb.core.algorithm import Generation
@@ -137,7 +137,7 @@ def rescore_pool(settings: NeatSettings, pool: MatingPool, fitness: Floats) -> S
     They keep their species, and all stay that have a valid trial.
     """
     count = len(pool.species)
-    forgetful = replace(
+    without_records = replace(
         pool,
         records=np.full(count, -np.inf),
         idle=np.zeros(count, np.int64),
@@ -149,7 +149,7 @@ def rescore_pool(settings: NeatSettings, pool: MatingPool, fitness: Floats) -> S
     species = SpeciesAssignment(pool.species, np.arange(count).repeat(pool.breeders))
     # With no target for the number of species, the threshold stays as it is.
     keep_all = msgspec.structs.replace(settings, survival=1.0, species=0)
-    return select_survivors(keep_all, forgetful, individuals, species)
+    return select_survivors(keep_all, without_records, individuals, species)
 
 
 def reevaluate(
@@ -160,7 +160,7 @@ def reevaluate(
     The genotype ids `frozen`, (frozen,), come before an individual's own members in every team.
     """
     pool = MatingPool.load(generation.population)
-    teams = pool.members if frozen is None else behind(frozen, pool.members)
+    teams = pool.members if frozen is None else with_frozen(frozen, pool.members)
     return rescore_pool(settings, pool, generation.evaluate(Blueprints(pool.blueprints, teams)))
 
 

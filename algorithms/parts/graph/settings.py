@@ -5,9 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
-from evodb.core.algorithm import Algorithm
+from evodb.algorithms.parts.graph.mating_pool import MatingPool
+from evodb.core.algorithm import Algorithm, Generation
 from evodb.core.dense import Activation
 from evodb.core.graph import FIRST_HIDDEN, FIRST_OUTPUT, NODE_MASK, Graph
+from evodb.core.population import Population
 from evodb.core.problem import Problem
 from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, Racing, ShortEpisodes, check_weights
 from evodb.errors import BadInput
@@ -246,6 +248,18 @@ class NeatSettings(Algorithm, frozen=True, kw_only=True):
     def races(self) -> bool:
         """The setting."""
         return self.racing
+
+    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
+        """Own choice: start afresh when `patience` runs out, or no trial has been valid."""
+        # Of several populations the first speaks for all, as the best team has a member in each.
+        return MatingPool.load(population).is_stagnant(self.patience, generation)
+
+    def on_task_change(self, generation: Generation) -> Population:
+        """The survivors, tried again and with their species' records reset."""
+        # Imported here, because the operators import these settings.
+        from evodb.algorithms.parts.graph.selection import population_after, reevaluate
+
+        return population_after(generation, reevaluate(generation, self).to_selection())
 
     def check(self, problem: Problem, budget: int) -> None:
         """Raise `BadInput` if the nodes can't be numbered, or a generation would need gigabytes."""
