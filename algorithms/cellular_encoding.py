@@ -20,7 +20,7 @@ from evodb.algorithms.parts.cells import (
     end_of,
 )
 from evodb.algorithms.parts.patience import forget_progress, note_progress, out_of_patience
-from evodb.algorithms.parts.variation import cauchy, refill_pairs, share_of, uniform_weights
+from evodb.algorithms.parts.variation import add_noise, refill_pairs, share_of, uniform_weights
 from evodb.core.algorithm import Algorithm, Generation
 from evodb.core.arrays import Floats, ranking
 from evodb.core.graph import Graph
@@ -196,7 +196,8 @@ class CellularEncoding(Algorithm, frozen=True, kw_only=True):
     def _with_noise(self, rng: np.random.Generator, trees: list[Tree]) -> list[Tree]:
         """The trees with Cauchy noise on their weights."""
         weights = np.array([node.weights for tree in trees for node in tree if node.weights])
-        rows = iter(cauchy(rng, weights, self.mutation_rate, self.mutation_scale).tolist())
+        mutated = add_noise(rng, weights, self.mutation_rate, self.mutation_scale, normal=False)
+        rows = iter(mutated.tolist())
         return [
             [Node(NEURON, tuple(next(rows))) if node.weights else node for node in tree]
             for tree in trees

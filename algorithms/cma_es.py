@@ -13,8 +13,8 @@ import numpy as np
 from msgspec import Meta
 
 from evodb.algorithms.parts import strategy, whole_network
-from evodb.algorithms.parts.layered import hidden_units, is_like_poles, usual_bias_scale
-from evodb.algorithms.parts.patience import forget_progress, note_progress, out_of_patience
+from evodb.algorithms.parts.layered import is_like_poles, usual_network
+from evodb.algorithms.parts.patience import forget_progress, note_progress
 from evodb.algorithms.parts.whole_network import WholeNetwork
 from evodb.core.algorithm import Generation, rescore
 from evodb.core.arrays import Array, Floats
@@ -80,18 +80,9 @@ class CmaEs(WholeNetwork, frozen=True, kw_only=True):
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task. One that hides state has its own tuned values."""
-        values: dict[str, Any] = {
-            "bias_scale": usual_bias_scale(problem),
-            "hidden": hidden_units(problem, 3),
-        }
+        values = usual_network(problem, 3, with_memory=1)
         if problem.needs_memory:
-            values |= {
-                "recurrent": True,
-                "hidden": hidden_units(problem, 1),
-                "weight_range": 0.3,
-                "population": 14,
-                "sigma": 1.1,
-            }
+            values |= {"weight_range": 0.3, "population": 14, "sigma": 1.1}
             if is_like_poles(problem):  # with more, some runs creep along a ridge for long
                 values["bias_scale"] = 0.01
         if not is_like_poles(problem):
@@ -100,7 +91,7 @@ class CmaEs(WholeNetwork, frozen=True, kw_only=True):
 
     def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
         """Start afresh by the library's stop rule, or when `patience` runs out (own choice)."""
-        return _DEGENERATE in population.memory or out_of_patience(self, population, problem)
+        return _DEGENERATE in population.memory or super().is_stuck(population, generation, problem)
 
     def on_task_change(self, generation: Generation) -> Population:
         """Try the survivor again, and forget the record. The distribution holds no fitness."""

@@ -7,20 +7,9 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from evodb.algorithms.parts import layered, whole_network
-from evodb.algorithms.parts.layered import (
-    hidden_units,
-    is_like_poles,
-    usual_bias_scale,
-    usual_noise,
-)
-from evodb.algorithms.parts.patience import forget_progress, note_progress, out_of_patience
-from evodb.algorithms.parts.variation import (
-    cauchy,
-    normal,
-    one_point,
-    refill_pairs,
-    share_of,
-)
+from evodb.algorithms.parts.layered import is_like_poles, usual_network, usual_noise
+from evodb.algorithms.parts.patience import forget_progress, note_progress
+from evodb.algorithms.parts.variation import add_noise, one_point, refill_pairs, share_of
 from evodb.algorithms.parts.whole_network import GENETIC_SIZES, WholeNetwork, usual_mutation
 from evodb.core.algorithm import Generation
 from evodb.core.population import Population, Selection
@@ -52,12 +41,10 @@ class Cne(WholeNetwork, frozen=True, kw_only=True):
             kept = Scored.survivors(generation)
             a, b = refill_pairs(rng, population, self.breeders, len(kept.fitness))
             crosses = one_point(rng, kept.weights[a], kept.weights[b])
-            mutate = normal if self.normal_noise else cauchy
-            children = mutate(
-                rng,
-                crosses,
-                *usual_mutation(self, generation.problem, self.mutation_rate, self.mutation_scale),
+            rate, scale = usual_mutation(
+                self, generation.problem, self.mutation_rate, self.mutation_scale
             )
+            children = add_noise(rng, crosses, rate, scale, normal=self.normal_noise)
             # Children come first and so win ties, which lets the search drift over a plateau.
             networks = Scored.born(generation, children, a=a, b=b).plus(kept)
         selection = networks.keep_best(share_of(population, self.survival))
@@ -66,14 +53,9 @@ class Cne(WholeNetwork, frozen=True, kw_only=True):
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task. One that hides state has its own tuned values."""
-        values: dict[str, Any] = {
-            "bias_scale": usual_bias_scale(problem),
-            "hidden": hidden_units(problem, 2),
-        }
+        values = usual_network(problem, 2, with_memory=1)
         if problem.needs_memory:
             values |= {
-                "recurrent": True,
-                "hidden": hidden_units(problem, 1),
                 "weight_range": 1.2,
                 "survival": 0.37,
                 "breeders": 0.32,
@@ -91,10 +73,6 @@ class Cne(WholeNetwork, frozen=True, kw_only=True):
         if not is_like_poles(problem):
             values |= dict.fromkeys(GENETIC_SIZES)
         return values | usual_noise(problem)
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out."""
-        return out_of_patience(self, population, problem)
 
     def on_task_change(self, generation: Generation) -> Population:
         """Forget the record, and rank the survivors by new trials."""

@@ -12,20 +12,9 @@ import numpy as np
 from msgspec import Meta
 
 from evodb.algorithms.parts import layered, whole_network
-from evodb.algorithms.parts.layered import (
-    hidden_units,
-    is_like_poles,
-    usual_bias_scale,
-    usual_noise,
-)
-from evodb.algorithms.parts.patience import forget_progress, note_progress, out_of_patience
-from evodb.algorithms.parts.variation import (
-    cauchy,
-    normal,
-    one_point,
-    refill_pairs,
-    share_of,
-)
+from evodb.algorithms.parts.layered import is_like_poles, usual_network, usual_noise
+from evodb.algorithms.parts.patience import forget_progress, note_progress
+from evodb.algorithms.parts.variation import add_noise, one_point, refill_pairs, share_of
 from evodb.algorithms.parts.whole_network import GENETIC_SIZES, WholeNetwork, usual_mutation
 from evodb.core.algorithm import Generation, rescore
 from evodb.core.arrays import ranking
@@ -103,8 +92,7 @@ class Cosyne(WholeNetwork, frozen=True, kw_only=True):
         # A weight that mutates becomes a new genotype. The others are shared with the parents.
         mutates = rng.random(members.shape) < rate
         weights = living.genomes.matrix()[living.ids.searchsorted(members[mutates])]
-        mutate = normal if self.normal_noise else cauchy
-        mutants = mutate(rng, weights, 1.0, scale)
+        mutants = add_noise(rng, weights, 1.0, scale, normal=self.normal_noise)
         members[mutates] = generation.bear(mutants, "mutation", members[mutates]).ids
         return generation.form(members, *parentage(parents.ids, a, b))
 
@@ -133,13 +121,9 @@ class Cosyne(WholeNetwork, frozen=True, kw_only=True):
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task. One that hides state has its own tuned values."""
-        values: dict[str, Any] = {
-            "bias_scale": usual_bias_scale(problem),
-            "hidden": hidden_units(problem, 2),
-        }
+        values = usual_network(problem, 2, with_memory=2)
         if problem.needs_memory:
             values |= {
-                "recurrent": True,
                 "weight_range": 1.2,
                 "survival": 0.36,
                 "breeders": 0.22,
@@ -149,10 +133,6 @@ class Cosyne(WholeNetwork, frozen=True, kw_only=True):
         if not is_like_poles(problem):
             values |= dict.fromkeys(GENETIC_SIZES)
         return values | usual_noise(problem)
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out."""
-        return out_of_patience(self, population, problem)
 
     def on_task_change(self, generation: Generation) -> Population:
         """Rank the networks by new trials, and forget the record. The weights stay sorted by id."""

@@ -13,16 +13,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from evodb.algorithms.parts import layered
-from evodb.algorithms.parts.layered import (
-    Layered,
-    hidden_units,
-    is_like_poles,
-    usual_bias_scale,
-    usual_noise,
-)
-from evodb.algorithms.parts.neuron_coding import (
-    RealCoding,
-)
+from evodb.algorithms.parts.layered import Layered, is_like_poles, usual_network, usual_noise
+from evodb.algorithms.parts.neuron_coding import RealCoding
 from evodb.algorithms.parts.neurons import (
     Neurons,
     breed_neurons,
@@ -30,12 +22,9 @@ from evodb.algorithms.parts.neurons import (
     rescore_neurons,
     select_neurons,
 )
-from evodb.algorithms.parts.patience import note_progress, out_of_patience
+from evodb.algorithms.parts.patience import note_progress
 from evodb.algorithms.parts.resizing import with_unit_added, without_unit
-from evodb.algorithms.parts.variation import (
-    share_of,
-    uniform_weights,
-)
+from evodb.algorithms.parts.variation import share_of, uniform_weights
 from evodb.core.algorithm import Generation
 from evodb.core.arrays import Floats, Ints, positions_in
 from evodb.core.credit import mean_credit
@@ -150,7 +139,7 @@ class Esp(Layered, frozen=True, kw_only=True):
         credit = mean_credit(teams, fitness, len(neurons.ids), self.best_trials)
         survivors = share_of(self.neurons, self.survival)
         selection = select_neurons(neurons, credit, survivors, as_species=True)
-        _spare(selection, best.members[0], survivors)
+        _keep_best_team(selection, best.members[0], survivors)
         selection.blueprints = best
         selection.blueprint_fitness = [record]
         selection.memory = {_COUNTERS: (stale, bursts)}
@@ -198,13 +187,9 @@ class Esp(Layered, frozen=True, kw_only=True):
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task. One that hides state has its own tuned values."""
-        values: dict[str, Any] = {
-            "bias_scale": usual_bias_scale(problem),
-            "hidden": hidden_units(problem, 2),
-        }
+        values = usual_network(problem, 2, with_memory=2)
         if problem.needs_memory:
             values |= {
-                "recurrent": True,
                 "weight_range": 1.9,
                 "mutation_rate": 0.42,
                 "mutation_scale": 0.2,
@@ -228,10 +213,6 @@ class Esp(Layered, frozen=True, kw_only=True):
                 "stagnation": 10,
             }
         return values | usual_noise(problem)
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out."""
-        return out_of_patience(self, population, problem)
 
     def on_task_change(self, generation: Generation) -> Population:
         """Rank the neurons and score the best network by new trials, and forget all stagnation."""
@@ -272,7 +253,7 @@ def _layer_of_best(population: Population) -> Floats:
     return population.genotypes.genomes.matrix()[rows]
 
 
-def _spare(selection: Selection, members: Ints, survivors: int) -> None:
+def _keep_best_team(selection: Selection, members: Ints, survivors: int) -> None:
     """Own choice: the best network's neurons take the last surviving places if they earned none."""
     ids = np.reshape(selection.genotypes, (-1, len(members)))  # (ranks, units)
     last = survivors - 1

@@ -13,13 +13,7 @@ from msgspec.structs import replace
 from evodb.algorithms.parts import layered
 from evodb.algorithms.parts.eugenic import Eugenics
 from evodb.algorithms.parts.eugenic_pool import EugenicPool
-from evodb.algorithms.parts.layered import (
-    Layered,
-    hidden_units,
-    is_like_poles,
-    usual_bias_scale,
-    usual_noise,
-)
+from evodb.algorithms.parts.layered import Layered, is_like_poles, usual_network, usual_noise
 from evodb.algorithms.parts.neuron_coding import check_bit_neurons, coding_of
 from evodb.algorithms.parts.neurons import (
     breed_neurons,
@@ -27,7 +21,7 @@ from evodb.algorithms.parts.neurons import (
     rescore_neurons,
     select_neurons,
 )
-from evodb.algorithms.parts.patience import forget_progress, note_progress, out_of_patience
+from evodb.algorithms.parts.patience import forget_progress, note_progress
 from evodb.algorithms.parts.teams import Teams, carry_over, keep_teams, try_random_teams, try_teams
 from evodb.algorithms.parts.variation import share_of
 from evodb.core.algorithm import Generation
@@ -119,13 +113,9 @@ class EuEsp(Layered, frozen=True, kw_only=True):
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task. One that hides state has its own tuned values."""
-        values: dict[str, Any] = {
-            "bias_scale": usual_bias_scale(problem),
-            "hidden": hidden_units(problem, 2),
-        }
+        values = usual_network(problem, 2, with_memory=2)
         if problem.needs_memory:
             values |= {
-                "recurrent": True,
                 "weight_range": 1.7,
                 "mutation_rate": 0.56,
                 "mutation_scale": 0.21,
@@ -155,10 +145,6 @@ class EuEsp(Layered, frozen=True, kw_only=True):
                 "eua_steps": 6,
             }
         return values | usual_noise(problem)
-
-    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
-        """Own choice: start afresh when `patience` runs out."""
-        return out_of_patience(self, population, problem)
 
     def on_task_change(self, generation: Generation) -> Population:
         """Rank the neurons and the blueprints by new trials, and forget the record."""

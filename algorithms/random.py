@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evodb.algorithms.parts import layered, strategy, whole_network
-from evodb.algorithms.parts.layered import hidden_units, is_like_poles, usual_bias_scale
+from evodb.algorithms.parts.layered import is_like_poles, usual_network
 from evodb.algorithms.parts.whole_network import WholeNetwork
 from evodb.core.algorithm import Generation
 from evodb.core.population import Selection
@@ -28,16 +28,9 @@ class Random(WholeNetwork, frozen=True, kw_only=True):
     @classmethod
     def defaults(cls, problem: Problem) -> Mapping[str, Any]:
         """Those that depend on the task. One that hides state has its own tuned values."""
-        values: dict[str, Any] = {
-            "bias_scale": usual_bias_scale(problem),
-            "hidden": hidden_units(problem, 3),
-        }
+        values = usual_network(problem, 3, with_memory=1)
         if problem.needs_memory:
-            values |= {
-                "recurrent": True,
-                "hidden": hidden_units(problem, 1),
-                "weight_range": 4.3,
-            }
+            values["weight_range"] = 4.3
         if not is_like_poles(problem):
             values["weight_range"] = None
         return values

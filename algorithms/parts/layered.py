@@ -8,8 +8,10 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta
 
+from evodb.algorithms.parts.patience import out_of_patience
 from evodb.core.algorithm import Algorithm
 from evodb.core.dense import Activation, Dense
+from evodb.core.population import Population
 from evodb.core.problem import Continuous, Problem
 from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, Racing, ShortEpisodes
 
@@ -174,6 +176,10 @@ class Layered(Algorithm, frozen=True, kw_only=True):
         """The setting."""
         return self.racing
 
+    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
+        """Own choice: start afresh when `patience` runs out."""
+        return out_of_patience(self, population, problem)
+
     def encoding(self, problem: Problem) -> Dense:
         """One layer of `hidden` units, each with a real weight for every link."""
         return Dense.fitting(
@@ -223,7 +229,16 @@ def usual_noise(problem: Problem) -> dict[str, Any]:
     return {}
 
 
-def hidden_units(problem: Problem, tuned: int) -> int:
+def usual_network(problem: Problem, tuned: int, with_memory: int) -> dict[str, Any]:
+    """The default network. The two sizes were tuned on the poles, without and with memory."""
+    return {
+        "bias_scale": usual_bias_scale(problem),
+        "hidden": _hidden_units(problem, with_memory if problem.needs_memory else tuned),
+        "recurrent": problem.needs_memory,
+    }
+
+
+def _hidden_units(problem: Problem, tuned: int) -> int:
     """The default size of the hidden layer, given the size that was tuned on the poles.
 
     A linear controller can balance those. Other tasks get at least twice their outputs, taken as

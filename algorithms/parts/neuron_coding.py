@@ -1,17 +1,10 @@
 """The two kinds of genome that a neuron can have, each with its crossover and mutation."""
 
-from functools import partial
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from evodb.algorithms.parts.variation import (
-    cauchy,
-    normal,
-    on_one_weight,
-    one_point,
-    uniform_weights,
-)
+from evodb.algorithms.parts.variation import add_noise, add_noise_to_one, one_point, uniform_weights
 from evodb.core.arrays import Bools, Ints
 from evodb.core.dense import FIRST_OUTPUT_LABEL
 from evodb.core.genomes import Genomes
@@ -41,9 +34,9 @@ class RealCoding(NamedTuple):
         """A mutated one-point cross of each two `parents` at the positions `a` and `b`."""
         weights = parents.matrix()
         crosses = one_point(rng, weights[a], weights[b])
-        noise = normal if self.normal_noise else cauchy
-        mutate = noise if self.mutation == "each" else partial(on_one_weight, noise)
-        return Genomes.of_matrix(mutate(rng, crosses, self.mutation_rate, self.mutation_scale))
+        mutate = add_noise if self.mutation == "each" else add_noise_to_one
+        rate, scale = self.mutation_rate, self.mutation_scale
+        return Genomes.of_matrix(mutate(rng, crosses, rate, scale, normal=self.normal_noise))
 
 
 class BitCoding(NamedTuple):

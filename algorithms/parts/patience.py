@@ -16,7 +16,7 @@ _KEY = "progress"
 _NO_PROGRESS = (-np.inf, 0, 0)
 
 
-class Patient(Protocol):
+class PatienceSettings(Protocol):
     """A method that has the setting."""
 
     @property
@@ -41,7 +41,7 @@ def note_progress(selection: Selection, before: Population) -> Selection:
     return selection
 
 
-def out_of_patience(settings: Patient, population: Population, problem: Problem) -> bool:
+def out_of_patience(settings: PatienceSettings, population: Population, problem: Problem) -> bool:
     """Whether the record has stood for `patience` generations for each weight of the network."""
     if not settings.patience or problem.noisy:  # a noisy task's record is luck
         return False

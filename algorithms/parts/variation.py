@@ -1,14 +1,8 @@
 """Mating, crossover and mutation, on matrices of shape (genomes, genes)."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 
 from evodb.core.arrays import Array, Floats, Ints
-
-Mutation: TypeAlias = Callable[[np.random.Generator, Floats, float, float], Floats]
-"""`cauchy` or `normal`."""
 
 
 def uniform_weights(rng: np.random.Generator, count: int, genes: int, limit: float) -> Floats:
@@ -23,25 +17,22 @@ def one_point(rng: np.random.Generator, a: Array, b: Array) -> Array:
     return np.where(np.arange(genes) < cuts, a, b)
 
 
-def cauchy(rng: np.random.Generator, weights: Floats, rate: float, scale: float) -> Floats:
-    """A copy of the weights, with Cauchy noise on each with probability `rate`."""
-    chosen = rng.random(weights.shape) < rate
-    return weights + chosen * (scale * rng.standard_cauchy(weights.shape))
-
-
-def normal(rng: np.random.Generator, weights: Floats, rate: float, scale: float) -> Floats:
-    """A copy of the weights, with normal noise on each with probability `rate`."""
-    chosen = rng.random(weights.shape) < rate
-    return weights + chosen * (scale * rng.standard_normal(weights.shape))
-
-
-def on_one_weight(
-    mutate: Mutation, rng: np.random.Generator, weights: Floats, rate: float, scale: float
+def add_noise(
+    rng: np.random.Generator, weights: Floats, rate: float, scale: float, *, normal: bool
 ) -> Floats:
-    """A copy of the weights, in which `mutate` may change just one of each genome."""
+    """A copy of the weights, with `normal` or else Cauchy noise on each with probability `rate`."""
+    chosen = rng.random(weights.shape) < rate
+    draw = rng.standard_normal if normal else rng.standard_cauchy
+    return weights + chosen * (scale * draw(weights.shape))
+
+
+def add_noise_to_one(
+    rng: np.random.Generator, weights: Floats, rate: float, scale: float, *, normal: bool
+) -> Floats:
+    """As `add_noise`, but just one weight of each genome may change."""
     count, genes = weights.shape
     chosen = np.arange(genes) == rng.integers(genes, size=(count, 1))
-    noise = mutate(rng, np.zeros((count, 1)), rate, scale)
+    noise = add_noise(rng, np.zeros((count, 1)), rate, scale, normal=normal)
     return np.where(chosen, weights + noise, weights)
 
 

@@ -6,11 +6,13 @@ from typing import Annotated, ClassVar, TypeAlias
 from msgspec import Meta
 
 from evodb.algorithms.parts import layered, strategy
+from evodb.algorithms.parts.patience import out_of_patience
 from evodb.algorithms.parts.variation import uniform_weights
 from evodb.core.algorithm import Algorithm, Generation
 from evodb.core.arrays import Floats
 from evodb.core.dense import Dense
 from evodb.core.mlp import Mlp, MlpActivation
+from evodb.core.population import Population
 from evodb.core.problem import Problem
 from evodb.core.settings import MAX_POPULATION
 from evodb.core.vector import Vector
@@ -51,6 +53,10 @@ class WholeNetwork(Algorithm, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         strategy.check_feedback(self.hidden, self.recurrent)
+
+    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
+        """Own choice: start afresh when `patience` runs out."""
+        return out_of_patience(self, population, problem)
 
     def encoding(self, problem: Problem) -> Dense | Mlp | Vector:
         """`Dense` for a number of tanh or logistic units, and `Mlp` for any other network."""

@@ -10,7 +10,7 @@ from evodb import Controller, Dense, Genomes
 from evodb.algorithms.parts.neuron_coding import decode_bits, encode_bits
 from evodb.algorithms.parts.neurons import Neurons, deal_teams, follow_offspring, replace_dead
 from evodb.algorithms.parts.resizing import with_unit_added, without_unit
-from evodb.algorithms.parts.variation import cauchy, normal, on_one_weight, one_point, rank_pairs
+from evodb.algorithms.parts.variation import add_noise, add_noise_to_one, one_point, rank_pairs
 from evodb.core.credit import mean_credit
 
 
@@ -31,12 +31,13 @@ def test_a_cross_has_a_head_and_a_tail_from_each_cut(rng):
     assert set(map(tuple, children.tolist())) == {(0, 1, 1), (0, 0, 1)}
 
 
-@pytest.mark.parametrize(("mutate", "distribution"), [(cauchy, stats.cauchy), (normal, stats.norm)])
-def test_mutation_has_its_distribution_at_its_rate(rng, mutate, distribution):
-    noise = mutate(rng, np.zeros((2000, 5)), 0.3, 0.5)
+@pytest.mark.parametrize(("normal", "distribution"), [(False, stats.cauchy), (True, stats.norm)])
+def test_mutation_has_its_distribution_at_its_rate(rng, normal, distribution):
+    noise = add_noise(rng, np.zeros((2000, 5)), 0.3, 0.5, normal=normal)
     assert np.mean(noise != 0) == pytest.approx(0.3, abs=0.02)
     assert stats.kstest(noise[noise != 0], distribution(0, 0.5).cdf).pvalue > 0.01
-    changed = np.count_nonzero(on_one_weight(mutate, rng, np.zeros((2000, 5)), 0.4, 0.5), axis=1)
+    on_one = add_noise_to_one(rng, np.zeros((2000, 5)), 0.4, 0.5, normal=normal)
+    changed = np.count_nonzero(on_one, axis=1)
     assert (changed.max(), changed.mean()) == (1, pytest.approx(0.4, abs=0.03))
 
 
