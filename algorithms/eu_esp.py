@@ -14,7 +14,7 @@ from evodb.algorithms.parts import layered
 from evodb.algorithms.parts.eugenic import Eugenics
 from evodb.algorithms.parts.eugenic_pool import EugenicPool
 from evodb.algorithms.parts.layered import Layered, is_like_poles, usual_network, usual_noise
-from evodb.algorithms.parts.neuron_coding import check_bit_neurons, coding_of
+from evodb.algorithms.parts.neuron_coding import check_neurons, coding_of
 from evodb.algorithms.parts.neurons import (
     breed_neurons,
     follow_offspring,
@@ -162,12 +162,8 @@ class EuEsp(Layered, frozen=True, kw_only=True):
     def check(self, problem: Problem, budget: int) -> None:
         """Refuse a generation that would need gigabytes, and inputs that labels can't reach."""
         neurons = self.neurons * self.hidden
-        unit_size = self.unit_size(problem)
-        check_weights((neurons + self.blueprints * self.hidden) * unit_size)
         check_weights(neurons * (self.blueprints + self.eua_steps))
-        if self.genome == "bits":
-            inputs = unit_size - problem.outputs
-            check_bit_neurons(neurons + self.blueprints, self.connections, inputs)
+        check_neurons(self, self.encoding(problem), neurons, self.hidden)
 
 
 ALGORITHM = EuEsp

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from evodb.algorithms.parts import layered
 from evodb.algorithms.parts.eugenic import Eugenics
 from evodb.algorithms.parts.eugenic_pool import EugenicPool
-from evodb.algorithms.parts.layered import Layered, is_like_poles, usual_bias_scale
-from evodb.algorithms.parts.neuron_coding import check_bit_neurons, coding_of
+from evodb.algorithms.parts.layered import SANE_PAPER, Layered, is_like_poles, usual_bias_scale
+from evodb.algorithms.parts.neuron_coding import check_neurons, coding_of
 from evodb.algorithms.parts.neurons import (
     breed_neurons,
     follow_offspring,
@@ -170,42 +170,16 @@ class EuSane(Layered, frozen=True, kw_only=True):
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {
+            **SANE_PAPER,
             # From the paper.
-            "hidden": 10,
-            "growing": False,
-            "scale_inputs": False,
-            "genome": "bits",
-            "breeders": 0.25,
-            "survival": 0.5,
-            "best_trials": 0,
             "significance": "means",
-            # From Moriarty's SANE 2.0.
-            "activation": "logistic",
-            "bias": False,
-            "copies": True,
-            "offspring_pointer": 0.5,
-            # Own choices. These sizes give the paper's ten trials a neuron.
-            "neurons": 100,
-            "blueprints": 100,
-            "connections": 12,
-            "weight_range": 20.0,
-            "mutation_rate": 0.005,
-            "restart": 0,
-            "patience": 0.0,
-            "short_episodes": False,
-            "racing": False,
-            "skip_repeats": False,
+            # Own choices.
             "rescore": "changed",
             "eua_steps": 100,
             "noise": 0.01,
             "restriction": 1.0,
             "floor": 2,
             "lone_allele": "keep",
-            # Without effect on bit strings that have no bias.
-            "bias_scale": 1.0,
-            "mutation": "each",
-            "normal_noise": False,
-            "mutation_scale": 0.3,
         }
     }
 
@@ -286,13 +260,8 @@ class EuSane(Layered, frozen=True, kw_only=True):
 
     def check(self, problem: Problem, budget: int) -> None:
         """Refuse a generation that would need gigabytes, and inputs that labels can't reach."""
-        units = largest_team(self)
-        unit_size = self.encoding(problem).columns(units)
-        check_weights((self.neurons + self.blueprints * units) * unit_size)
         check_weights(self.neurons * (self.blueprints + self.eua_steps))
-        if self.genome == "bits":
-            inputs = unit_size - problem.outputs
-            check_bit_neurons(self.neurons + self.blueprints, self.connections, inputs)
+        check_neurons(self, self.encoding(problem), self.neurons, largest_team(self))
 
     def __post_init__(self) -> None:
         if self.neurons < self.hidden:

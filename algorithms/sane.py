@@ -12,8 +12,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from evodb.algorithms.parts import layered
-from evodb.algorithms.parts.layered import Layered, is_like_poles, usual_bias_scale
-from evodb.algorithms.parts.neuron_coding import check_bit_neurons, coding_of
+from evodb.algorithms.parts.layered import SANE_PAPER, Layered, is_like_poles, usual_bias_scale
+from evodb.algorithms.parts.neuron_coding import check_neurons, coding_of
 from evodb.algorithms.parts.neurons import (
     Neurons,
     breed_neurons,
@@ -31,18 +31,13 @@ from evodb.algorithms.parts.teams import (
     try_random_teams,
     try_teams,
 )
-from evodb.algorithms.parts.variation import (
-    one_point,
-    refill_pairs,
-    share_of,
-)
+from evodb.algorithms.parts.variation import one_point, refill_pairs, share_of
 from evodb.core.algorithm import Generation
 from evodb.core.credit import mean_credit
 from evodb.core.dense import Dense
 from evodb.core.population import Population, Selection
 from evodb.core.problem import Problem
 from evodb.core.scored import parentage
-from evodb.core.settings import check_weights
 
 # Tuned on the tasks with two poles, with and without their velocities.
 _POLES = {
@@ -154,39 +149,7 @@ class Sane(Layered, frozen=True, kw_only=True):
         return try_teams(generation, neurons, children, *parentage(kept.ids, a, b))
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {
-            # From the paper.
-            "hidden": 10,
-            "growing": False,
-            "scale_inputs": False,
-            "genome": "bits",
-            "breeders": 0.25,
-            "survival": 0.5,
-            "best_trials": 0,
-            # From Moriarty's SANE 2.0.
-            "activation": "logistic",
-            "bias": False,
-            "copies": True,
-            "offspring_pointer": 0.5,
-            # Own choices. These sizes give the paper's ten trials a neuron.
-            "neurons": 100,
-            "blueprints": 100,
-            "connections": 12,
-            "weight_range": 20.0,
-            "mutation_rate": 0.005,
-            "restart": 0,
-            "patience": 0.0,
-            "short_episodes": False,
-            "racing": False,
-            "skip_repeats": False,
-            "rescore": "all",
-            "random_pointer": 0.01,
-            # Without effect on bit strings that have no bias.
-            "bias_scale": 1.0,
-            "mutation": "each",
-            "normal_noise": False,
-            "mutation_scale": 0.3,
-        }
+        "paper": {**SANE_PAPER, "rescore": "all", "random_pointer": 0.01}  # two own choices
     }
 
     @classmethod
@@ -233,12 +196,7 @@ class Sane(Layered, frozen=True, kw_only=True):
 
     def check(self, problem: Problem, budget: int) -> None:
         """Refuse a generation that would need gigabytes, and inputs that labels can't reach."""
-        units = largest_team(self)
-        unit_size = self.encoding(problem).columns(units)
-        check_weights((self.neurons + self.blueprints * units) * unit_size)
-        if self.genome == "bits":
-            inputs = unit_size - problem.outputs
-            check_bit_neurons(self.neurons + self.blueprints, self.connections, inputs)
+        check_neurons(self, self.encoding(problem), self.neurons, largest_team(self))
 
     def __post_init__(self) -> None:
         if self.neurons < self.hidden:

@@ -4,6 +4,7 @@
 and each method declares the ones that it has, with its own defaults.
 """
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta
@@ -143,6 +144,39 @@ Patience: TypeAlias = Annotated[
         "without a better one. 0 never does, nor does a noisy task.",
     ),
 ]
+
+SANE_PAPER: Mapping[str, Any] = {
+    # From Polani and Miikkulainen.
+    "hidden": 10,
+    "growing": False,
+    "scale_inputs": False,
+    "genome": "bits",
+    "breeders": 0.25,
+    "survival": 0.5,
+    "best_trials": 0,
+    # From Moriarty's SANE 2.0.
+    "activation": "logistic",
+    "bias": False,
+    "copies": True,
+    "offspring_pointer": 0.5,
+    # Own choices. These sizes give the paper's ten trials a neuron.
+    "neurons": 100,
+    "blueprints": 100,
+    "connections": 12,
+    "weight_range": 20.0,
+    "mutation_rate": 0.005,
+    "restart": 0,
+    "patience": 0.0,
+    "short_episodes": False,
+    "racing": False,
+    "skip_repeats": False,
+    # Without effect on bit strings that have no bias.
+    "bias_scale": 1.0,
+    "mutation": "each",
+    "normal_noise": False,
+    "mutation_scale": 0.3,
+}
+"""What the presets `paper` of sane and eusane have in common."""
 
 
 class Layered(Algorithm, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ import numpy as np
 
 from evodb.algorithms.parts.variation import add_noise, add_noise_to_one, one_point, uniform_weights
 from evodb.core.arrays import Bools, Ints
-from evodb.core.dense import FIRST_OUTPUT_LABEL
+from evodb.core.dense import FIRST_OUTPUT_LABEL, Dense
 from evodb.core.genomes import Genomes
 from evodb.core.problem import Problem
 from evodb.core.settings import check_weights
@@ -80,6 +80,8 @@ class _NeuronSettings(Protocol):
     def mutation_scale(self) -> float: ...
     @property
     def normal_noise(self) -> bool: ...
+    @property
+    def blueprints(self) -> int: ...
     def unit_size(self, problem: Problem) -> int: ...
 
 
@@ -97,9 +99,17 @@ def coding_of(settings: _NeuronSettings, problem: Problem) -> NeuronCoding:
     )
 
 
-def check_bit_neurons(count: int, connections: int, inputs: int) -> None:
-    """Raise `BadInput` if so many neurons need gigabytes, or labels can't reach their inputs."""
-    check_weights(count * connections * _BITS_PER_CONNECTION)
+def check_neurons(settings: _NeuronSettings, encoding: Dense, neurons: int, units: int) -> None:
+    """Raise `BadInput` if a generation needs gigabytes, or labels can't reach a neuron's inputs.
+
+    It has so many `neurons` in all, and teams of up to so many `units`.
+    """
+    unit_size = encoding.columns(units)
+    check_weights((neurons + settings.blueprints * units) * unit_size)
+    if settings.genome != "bits":
+        return
+    check_weights((neurons + settings.blueprints) * settings.connections * _BITS_PER_CONNECTION)
+    inputs = unit_size - encoding.outputs
     if inputs > FIRST_OUTPUT_LABEL:
         raise BadInput(
             f"An 8-bit label reaches {FIRST_OUTPUT_LABEL} inputs, and a neuron here has "
