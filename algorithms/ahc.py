@@ -71,14 +71,14 @@ class Ahc(OnlineLearner, frozen=True, kw_only=True):
     ] = 1.6
 
     def step(self, generation: Generation) -> Selection:
-        """Learn for one episode, and hand on the networks as they are after it."""
+        """Learn for one episode, and keep the networks as they are after it."""
         if generation.population.empty:
             wirings = self._wirings(generation.problem)
             parts = [self._first_genes(generation.rng, wiring) for wiring in wirings]
-            return online.begin_with(generation, genome_of(*parts))
+            return online.record_first(generation, genome_of(*parts))
         horizon = self.horizon(generation.problem)
         learned = generation.learn(generation.population.blueprints, horizon)
-        return online.hand_on(generation, learned, self.test_from)
+        return online.record_learned(generation, learned, self.test_from)
 
     def learn_in_episode(
         self,

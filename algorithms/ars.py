@@ -25,7 +25,6 @@ from evodb.core.algorithm import Generation
 from evodb.core.arrays import Floats, ranking
 from evodb.core.population import Selection
 from evodb.core.problem import Problem
-from evodb.core.settings import check_weights
 
 
 class Ars(Strategy, frozen=True, kw_only=True):
@@ -47,7 +46,7 @@ class Ars(Strategy, frozen=True, kw_only=True):
         )
 
         # Sample N directions δ, and collect the returns of the policies M + νδ and M − νδ.
-        pairs = self._pairs(encoding.size)
+        pairs = self.pair_count(encoding.size)
         born = generation.sample(centre.weights, self.sigma, pairs, "sample", centre.genotype)
         samples = try_samples(generation, centre, born, sharing=2 if self.shared_episodes else 1)
         returns = samples.fitness.reshape(pairs, 2)
@@ -88,12 +87,8 @@ class Ars(Strategy, frozen=True, kw_only=True):
             values["step_size"] = 0.6 * values["sigma"]
         return values
 
-    def check(self, problem: Problem, budget: int) -> None:
-        """Refuse a generation that would need gigabytes."""
-        size = self.encoding(problem).size
-        check_weights(2 * self._pairs(size) * size)
-
-    def _pairs(self, size: int) -> int:
+    def pair_count(self, size: int) -> int:
+        """`pairs`, filled in if it is unset."""
         return self.pairs or max(8, round(size**0.5))
 
 

@@ -40,7 +40,6 @@ from evodb.core.mlp import Mlp, MlpActivation
 from evodb.core.population import Population, Selection
 from evodb.core.problem import Problem
 from evodb.core.samples import noise
-from evodb.core.settings import check_weights
 from evodb.core.vector import Vector
 
 _MOST_DOUBLINGS = 3  # of the population, from one attempt to the next of its kind
@@ -96,7 +95,7 @@ class Auto(Strategy, frozen=True, kw_only=True):
             if self.method == "gradient" and not linear:
                 weights *= _HIDDEN_SPREAD
             centre = Centre.born(generation, weights, operator)
-        pairs = self._pairs(size) << min(attempt // 2, _MOST_DOUBLINGS)
+        pairs = self.pair_count(size) << min(attempt // 2, _MOST_DOUBLINGS)
         if self.method == "gradient":
             samples, step, memory = self._follow_gradient(generation, centre, pairs, linear)
         else:
@@ -194,12 +193,8 @@ class Auto(Strategy, frozen=True, kw_only=True):
         """It decides how long the centre's genome is."""
         return ["linear_first"]
 
-    def check(self, problem: Problem, budget: int) -> None:
-        """Refuse a generation that would need gigabytes."""
-        size = self.encoding(problem).size
-        check_weights(2 * self._pairs(size) * size)
-
-    def _pairs(self, size: int) -> int:
+    def pair_count(self, size: int) -> int:
+        """`pairs`, filled in if it is unset."""
         return self.pairs or 2 + size.bit_length()  # as CMA-ES's 4 + 3 ln n samples
 
 

@@ -27,7 +27,6 @@ from evodb.core.algorithm import Generation
 from evodb.core.arrays import Floats
 from evodb.core.population import Selection
 from evodb.core.problem import Problem
-from evodb.core.settings import check_weights
 
 _MOST_CHANGE = 0.2  # of a deviation in one generation
 
@@ -63,7 +62,7 @@ class Pgpe(Strategy, frozen=True, kw_only=True):
         velocity = memory.get("velocity", np.zeros(size)).astype(np.float64)
 
         # Symmetric sampling: each offset ε is tried on both sides of the centre.
-        pairs = self._pairs(size)
+        pairs = self.pair_count(size)
         born = generation.sample(centre.weights, sigma, pairs, "sample", centre.genotype)
         samples = try_samples(generation, centre, born, sharing=2 if self.shared_episodes else 1)
         offsets = samples.offsets[::2]
@@ -106,12 +105,8 @@ class Pgpe(Strategy, frozen=True, kw_only=True):
         """Those that depend on the task."""
         return network_defaults(problem)
 
-    def check(self, problem: Problem, budget: int) -> None:
-        """Refuse a generation that would need gigabytes."""
-        size = self.encoding(problem).size
-        check_weights(2 * self._pairs(size) * size)
-
-    def _pairs(self, size: int) -> int:
+    def pair_count(self, size: int) -> int:
+        """`pairs`, filled in if it is unset."""
         return self.pairs or max(8, round(1.5 * size**0.5))
 
 

@@ -78,15 +78,15 @@ class QLearning(OnlineLearner, frozen=True, kw_only=True):
     ] = None
 
     def step(self, generation: Generation) -> Selection:
-        """Learn for one episode, and hand on the values as they are after it."""
+        """Learn for one episode, and keep the values as they are after it."""
         if generation.population.empty:
             wiring = self._wiring(generation.problem)
             values = wiring.genes(self.random_weights(generation.rng, wiring))
             fixed = [box_genes(self.boxes)] if self.boxes else []
-            return online.begin_with(generation, genome_of(values, *fixed))
+            return online.record_first(generation, genome_of(values, *fixed))
         horizon = self.horizon(generation.problem)
         learned = generation.learn(generation.population.blueprints, horizon)
-        return online.hand_on(generation, learned, self.test_from)
+        return online.record_learned(generation, learned, self.test_from)
 
     def learn_in_episode(
         self,

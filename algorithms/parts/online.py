@@ -79,7 +79,7 @@ class OnlineLearner(Algorithm, frozen=True, kw_only=True):
         return min(self.episode_steps or problem.horizon, problem.horizon)
 
 
-def begin_with(generation: Generation, genome: Genomes) -> Selection:
+def record_first(generation: Generation, genome: Genomes) -> Selection:
     """Record a first network and try it frozen, so that a run always has a true champion."""
     born = generation.bear(genome, "random")
     blueprint = generation.form([born.ids], "random")
@@ -87,7 +87,7 @@ def begin_with(generation: Generation, genome: Genomes) -> Selection:
     return Selection(born.ids, fitness, [True], blueprints=blueprint, blueprint_fitness=fitness)
 
 
-def hand_on(generation: Generation, learned: Learned, test_from: int | None) -> Selection:
+def record_learned(generation: Generation, learned: Learned, test_from: int | None) -> Selection:
     """Record the network after the episode as the one survivor, and perhaps try it frozen.
 
     Own choice: it is tried if the episode lasted `test_from` steps, or as long as any before it.

@@ -20,7 +20,7 @@ from evodb.core.mlp import Mlp, MlpActivation
 from evodb.core.population import Blueprints, Genotypes, Selection
 from evodb.core.problem import Problem
 from evodb.core.samples import noise
-from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, MAX_WEIGHTS
+from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, MAX_WEIGHTS, check_weights
 from evodb.core.vector import Vector
 from evodb.errors import BadInput
 
@@ -76,6 +76,15 @@ class Strategy(Algorithm, frozen=True, kw_only=True):
             recurrent=self.recurrent,
             fan_in_scaled=self.fan_in_scaled,
         )
+
+    def pair_count(self, size: int) -> int:
+        """The mirrored pairs of samples in a first generation, with `size` weights in each."""
+        raise NotImplementedError
+
+    def check(self, problem: Problem, budget: int) -> None:
+        """Refuse a generation that would need gigabytes."""
+        size = self.encoding(problem).size
+        check_weights(2 * self.pair_count(size) * size)
 
     def __post_init__(self) -> None:
         check_feedback(self.hidden, self.recurrent)
