@@ -6,7 +6,7 @@ from itertools import accumulate, chain, groupby
 import numpy as np
 
 from evodb.core.arrays import ID, Floats, Ints, Ragged, offsets_of, spans
-from evodb.core.genomes import GENE_FIELDS
+from evodb.core.columns import count_species, gene_columns, metric_rows, operator_column
 from evodb.core.metrics import metric_columns, one_nan
 from evodb.core.population import NO_SPECIES, Closing, Genotypes, Selection
 from evodb.core.rows import STREAMS, Column, Rows, Stream, Table
@@ -14,7 +14,6 @@ from evodb.recorders.backlog import Batch, Close
 from evodb.recorders.diversity import DiversityMeter
 from evodb.recorders.solutions import joined_genomes
 from evodb.recorders.told import Births, Scores
-from evodb.runner.journal import count_species, metric_rows, operator_column
 
 _NO_MEMORY = Closing.of(Selection([], [], [])).memory
 
@@ -53,7 +52,7 @@ class RowBuilder:
         if batch.logs:
             numbers, metrics = zip(*batch.logs, strict=True)
             generations = np.array(numbers, ID).repeat(list(map(len, metrics)))
-            tables["metrics"] = {"generation": generations, **metric_rows(None, metrics)}
+            tables["metrics"] = {"generation": generations, **metric_rows(metrics)}
         built = [Rows(s, self._totals[s] + 1, Table(tables[s])) for s in STREAMS if s in tables]
         self._totals.update({rows.stream: rows.last for rows in built})
         return built
@@ -153,7 +152,7 @@ def _offspring(
     """The genotypes, and a blueprint of each alone, which has the same id."""
     solutions = [each.solutions for each in births]
     counts = [each.count for each in solutions]
-    total, genomes = len(newborn), newborn.genomes
+    total = len(newborn)
     both = np.zeros((2, total), ID)
     for start, each in zip(accumulate(counts, initial=0), births, strict=False):
         if each.parents is not None:
@@ -164,8 +163,7 @@ def _offspring(
         "parent_b": both[1],
         "operator": _operators([each.operator for each in births], counts),
     }
-    fields = (name for name in GENE_FIELDS if name in genomes.genes)
-    content = {name: Ragged(genomes.lengths, genomes.genes[name]) for name in fields}
+    content = gene_columns(newborn.genomes)
     if any(each.data for each in solutions):
         texts = (each.data or [b""] * each.count for each in solutions)
         content["data"] = Ragged.of_bytes(list(chain.from_iterable(texts)))

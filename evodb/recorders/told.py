@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from evodb.core.arrays import ID, Array, Bools, Floats, Ints, Ragged, as_int32, nan_where_masked
+from evodb.core.columns import checked_operator
 from evodb.core.events import Started
 from evodb.core.goals import CELL, MAX_CELLS
 from evodb.core.metrics import checked_metrics, metric_names, numbers_in
@@ -52,8 +53,7 @@ class Ranked(Struct, gc=False):
 def births_of(solutions: Solutions, operator: Any, parents: Any) -> Births:
     """The solutions with an operator for all or for each, and with any parents."""
     count = solutions.count
-    if type(operator) is not str or not operator.isascii():
-        operator = _operators(operator, count)
+    operator = checked_operator(operator, count)
     return Births(solutions, operator, None if parents is None else _parents(parents, count))
 
 
@@ -230,17 +230,6 @@ def _columns(what: str, given: Any, names: list[str], count: int) -> dict[str, F
 def _first_objective(objectives: list[Floats]) -> Floats:
     """It stands as the fitness, but a trial is valid only if all of its objectives are."""
     return np.where(np.isfinite(objectives).all(axis=0), objectives[0], np.nan)
-
-
-def _operators(given: Any, count: int) -> list[str]:
-    try:
-        names = [given] * count if isinstance(given, str) else list(given)
-        "".join(names).encode()
-    except (TypeError, UnicodeEncodeError):
-        raise ValueError(f"an operator must be text, not {given!a:.80}") from None
-    if len(names) != count:
-        raise ValueError(f"expected {count} operators, got {len(names)}")
-    return names
 
 
 def _parents(given: Any, count: int) -> Ints:

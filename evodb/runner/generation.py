@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evodb.core.arrays import ID, Floats, Ints, as_int32
+from evodb.core.columns import Operator
 from evodb.core.conditions import Conditions, Played
 from evodb.core.encoding import Encoding
 from evodb.core.genomes import Genomes
@@ -22,7 +23,7 @@ from evodb.core.problem import Problem
 from evodb.core.samples import FEWEST_GENES, recipes_of, weights_of
 from evodb.core.seeds import derive
 from evodb.core.task import Results
-from evodb.runner.journal import Journal, Operator
+from evodb.runner.journal import Journal
 from evodb.runner.racing import Race
 
 _NO_BLUEPRINTS = Blueprints.none()
@@ -126,7 +127,7 @@ class LiveGeneration:
                 f"not {sorted(fields)}"
             )
         ids = self._journal.add_genotypes(
-            recorded, _text(operator), _parents(parent_a), _parents(parent_b)
+            recorded, operator, _parents(parent_a), _parents(parent_b)
         )
         if len(ids):
             self._gene_fields = fields
@@ -145,9 +146,7 @@ class LiveGeneration:
         if teams.ndim != 2 or (len(teams) and not teams.size):
             raise ValueError(f"expected members of shape (teams, size), got {teams.shape}")
         self._require_born(teams)
-        ids = self._journal.add_blueprints(
-            teams, _text(operator), _parents(parent_a), _parents(parent_b)
-        )
+        ids = self._journal.add_blueprints(teams, operator, _parents(parent_a), _parents(parent_b))
         ids.setflags(write=False)
         teams.setflags(write=False)
         if len(ids):
@@ -333,17 +332,3 @@ def _parents(given: ArrayLike | None) -> Ints | None:
     if given is None or (isinstance(given, np.ndarray) and given.dtype.type is ID):
         return given
     return as_int32(given, "parents")
-
-
-def _text(operator: Operator) -> Operator:
-    """The operator, or a list of them, if the log can hold it."""
-    if isinstance(operator, str) and operator.isascii():
-        return operator
-    try:
-        names = operator if isinstance(operator, str) else list(operator)
-        "".join(names).encode()
-    except (TypeError, UnicodeEncodeError):
-        raise ValueError(
-            f"an operator must be text, or a list of texts, not {operator!a:.80}"
-        ) from None
-    return names
