@@ -13,6 +13,7 @@ from evodb.compiled.jit import inline
 from evodb.compiled.maths import logistic
 from evodb.core.arrays import Floats
 from evodb.core.genomes import Genomes
+from evodb.core.metrics import one_nan
 
 
 class Perceptron(NamedTuple):
@@ -64,9 +65,8 @@ def genome_of(*parts: dict[str, np.ndarray]) -> Genomes:
 
 
 def with_weights(genome: Genomes, weights: Floats) -> Genomes:
-    """The same links with other weights (genes). Learning that diverged leaves one kind of NaN."""
-    weights = np.where(np.isnan(weights), np.nan, weights)  # CPUs differ in which they make
-    return Genomes(genome.lengths, {**genome.genes, "weights": weights}, genome.width)
+    """The same links with `weights` (genes), which become its own. Learning may have left NaNs."""
+    return Genomes(genome.lengths, {**genome.genes, "weights": one_nan(weights)}, genome.width)
 
 
 @inline

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from evodb.compiled.vectoriser.merging import like, mapped, parts_of
-from evodb.compiled.vectoriser.numbers import KINDS
+from evodb.compiled.vectoriser.numbers import KINDS, KINDS_BY_DTYPE
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError
 from evodb.core.text import shown
@@ -16,7 +16,6 @@ State: TypeAlias = Any
 """Numbers and numpy arrays, in tuples, lists or dicts."""
 
 MOST_NUMBERS = 100_000
-_KINDS = {"b": bool, "i": int, "u": int, "f": float}
 
 
 class Layout:
@@ -102,7 +101,7 @@ def _form_of(state: State) -> str:
 
 
 def _kind_of(part: Any) -> type:
-    kind = _KINDS.get(np.asarray(part).dtype.kind)
+    kind = KINDS_BY_DTYPE.get(np.asarray(part).dtype.kind)
     if kind is None:
         raise ContractError(
             "a state holds numbers and numpy arrays of numbers, in tuples, lists or dicts, and "

@@ -34,7 +34,10 @@ def present(column: Floats) -> Bools:
 
 
 def one_nan(values: Array) -> Floats:
-    """NaN has many bit patterns, and which one a CPU makes must not reach the digest."""
+    """The values as float64 with one kind of NaN. An array of float64 is changed in place.
+
+    NaN has many bit patterns, and which one a CPU makes must not reach the digest.
+    """
     values = values.astype(np.float64, copy=False)
     values[np.isnan(values)] = np.nan
     return values

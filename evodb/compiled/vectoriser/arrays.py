@@ -9,6 +9,7 @@ import numpy as np
 from evodb.compiled.lanes import LANES
 from evodb.compiled.vectoriser.code import ELEMENTS, VECTORS, Code, Unsupported, Value
 from evodb.compiled.vectoriser.numbers import (
+    KINDS_BY_DTYPE,
     Lanes,
     common_kind,
     emit,
@@ -25,7 +26,6 @@ from evodb.compiled.vectoriser.numbers import (
 from evodb.core.arrays import Array
 
 MOST_CELLS = 1_000_000
-_KINDS = {"b": bool, "i": int, "u": int, "f": float}
 _LANE_NUMBERS = f"<{', '.join(f'i64 {lane}' for lane in range(LANES))}>"
 _ADDRESSES = f"<{LANES} x ptr>"
 _SUFFIXES = {int: f"v{LANES}i64.v{LANES}p0", float: f"v{LANES}f64.v{LANES}p0"}
@@ -34,9 +34,9 @@ _ALL_LANES = typed(True, bool)
 
 def kind_in(array: Array) -> type:
     """bool, int or float, for the array's cells."""
-    if array.dtype.kind not in _KINDS:
+    if array.dtype.kind not in KINDS_BY_DTYPE:
         raise Unsupported(f"an array must hold numbers, and this one holds {array.dtype}")
-    return _KINDS[array.dtype.kind]
+    return KINDS_BY_DTYPE[array.dtype.kind]
 
 
 def stored_kind(kind: type) -> type:

@@ -8,6 +8,7 @@ from evodb.compiled.vectoriser.code import ELEMENTS, VECTORS, Code, Fault, Unsup
 from evodb.core.floats import bits_of, float_of
 
 KINDS = (bool, int, float)  # each holds the ones before it
+KINDS_BY_DTYPE = {"b": bool, "i": int, "u": int, "f": float}  # by numpy's `dtype.kind`
 FAULT = "%fault"  # each lane's first fault in this step
 BUSY = "%busy"  # a bit for each lane that holds an episode
 _ALL_BITS = 64
