@@ -6,19 +6,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias, cast
 
-import msgspec
-
 from evodb.config import fields, registry, user_code
 from evodb.config.assigning import sort_by_role
 from evodb.config.hints import own_hints
 from evodb.config.overrides import Override, refuse_inexact_integer
+from evodb.config.recorded import off_values, plain_values, recorded_values
 from evodb.core.algorithm import Algorithm
 from evodb.core.budget import MAX_EVALUATIONS, Budget
 from evodb.core.config import ROLES, Config, Role
 from evodb.core.learning import Learner, LearningTask
 from evodb.core.problem import Problem
 from evodb.core.seeds import MAX_SEED
-from evodb.core.settings import Settings
 from evodb.core.task import Task
 from evodb.core.text import shown
 from evodb.errors import BadInput, nearest_choice
@@ -65,7 +63,7 @@ def configure(
         given = sort_by_role(overrides, {"algo": algo_class, "task": task_class})
         built_task = task_with_detected(task, task_class, given["task"], make_task)
         problem = usable_problem(built_task)
-        task_settings = _recorded(built_task)
+        task_settings = recorded_values(built_task)
     preset = None if preset is None else registry.canonical(preset)
     if not any(limits):
         limits = check_budget(Budget(built_task.default_budget))
@@ -81,7 +79,7 @@ def configure(
         algorithm: Algorithm = fields.instantiate(algo_class, values | given["algo"], algo)
         algorithm.check(problem, limits.evaluations or MAX_EVALUATIONS)
         algorithm.encoding(problem)
-        algo_settings = _plain(algorithm)
+        algo_settings = recorded_values(algorithm)
     return Config(
         algo=algo,
         task=task,
@@ -109,7 +107,7 @@ def task_with_detected(
     task: Task = fields.instantiate(task_class, given, name)
     examined = task
     if make_task:
-        as_given = Config(algo="", task=name, seed=0, budget=0, task_settings=_plain(task))
+        as_given = Config(algo="", task=name, seed=0, budget=0, task_settings=plain_values(task))
         examined = make_task(as_given)
     detected = examined.detect_settings()
     if detected:
@@ -200,11 +198,7 @@ def build_algorithm(config: Config) -> Algorithm:
 def build_task(config: Config) -> Task:
     """The config's task, with its settings."""
     settings = found_for(config, "task").settings
-    values = config.task_settings
-    if not config.validates and "validation_share" in fields.keys_of(settings):
-        values = {**values, "validation_share": 0.0}  # it records none, so the default can't apply
-    if "normalise_inputs" in fields.keys_of(settings):
-        values = {"normalise_inputs": False, **values}  # it is recorded only where it is on
+    values = off_values(settings) | config.task_settings
     return cast(Task, fields.instantiate(settings, values, config.task))
 
 
@@ -230,23 +224,6 @@ def usable_problem(task: Task) -> Problem:
     usable = task.problem().plain()
     usable.check()
     return usable
-
-
-def _recorded(task: Task) -> dict[str, Any]:
-    """A task's settings. Some of them are recorded only where they take effect."""
-    settings = _plain(task)
-    if not (task.problem().noisy and settings.get("validation_share")):
-        settings.pop("validation_share", None)
-    if settings.get("normalise_inputs", True) in (None, False):
-        del settings["normalise_inputs"]
-    if settings.get("assume_noisy") is False:
-        del settings["assume_noisy"]
-    return settings
-
-
-def _plain(settings: Settings) -> dict[str, Any]:
-    values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
-    return {key: each for key, each in values.items() if each or key not in settings.later_settings}
 
 
 def _preset(algo: str, algo_class: type[Algorithm], preset: str | None) -> Mapping[str, Any]:

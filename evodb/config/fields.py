@@ -45,6 +45,11 @@ def keys_of(settings: type[Settings]) -> list[str]:
     return list(_fields(settings))
 
 
+def defaults_of(settings: type[Settings]) -> dict[str, Any]:
+    """The default that each field of a class declares."""
+    return {name: field.setting.default for name, field in _fields(settings).items()}
+
+
 def validate(settings: type[Settings], override: Override) -> Any:
     """The override's value in the type of its field. Raises `BadInput` if it has none."""
     field = _fields(settings)[override.key]

@@ -6,13 +6,14 @@ from msgspec.structs import replace
 
 from evodb.config.configure import (
     build_algorithm,
-    build_task,
     changed_definitions,
     configure,
+    found_for,
     problem_of,
     refusing,
 )
 from evodb.config.overrides import Override
+from evodb.config.recorded import off_values
 from evodb.core.budget import OPTIONS, Budget, in_words, plain_number
 from evodb.core.config import ROLES, Config
 from evodb.core.events import Forked, Resumed, Started, now
@@ -108,21 +109,14 @@ def inheritance(parent: RunLog, generation: int, config: Config) -> Iterator[Cop
 
 def _as_overrides(config: Config) -> list[Override]:
     """The overrides that give this config's settings again."""
-    overrides = [Override("algo", key, value) for key, value in config.algo_settings.items()]
-    overrides += [Override("task", key, value) for key, value in config.task_settings.items()]
-    # These are recorded only where they are on, and might be switched on if they were left out.
-    later = build_algorithm(config).later_settings
-    overrides += [Override("algo", key, False) for key in later if key not in config.algo_settings]
-    if (
-        hasattr(build_task(config), "normalise_inputs")
-        and "normalise_inputs" not in config.task_settings
-    ):
-        overrides.append(Override("task", "normalise_inputs", False))
-    # A noisy task records no share if it is 0. Any other gets the default if the fork adds noise.
-    has_share = hasattr(build_task(config), "validation_share")
-    if has_share and not config.validates and problem_of(config).noisy:
-        overrides.append(Override("task", "validation_share", 0.0))
-    return overrides
+    tables = {role: off_values(found_for(config, role).settings) for role in ROLES}
+    if not problem_of(config).noisy:  # it gets the default share if the fork adds noise
+        tables["task"].pop("validation_share", None)
+    return [
+        Override(role, key, value)
+        for role, off in tables.items()
+        for key, value in (off | config.tables()[role]).items()
+    ]
 
 
 def _require_closed(parent: RunLog, generation: int) -> None:

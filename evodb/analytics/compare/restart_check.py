@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from evodb.config import fields, registry
 from evodb.config.configure import defaults_on
+from evodb.config.recorded import known_off_values, off_values
 from evodb.core.budget import Budget
 from evodb.core.config import Role
 from evodb.core.identity import value_key
@@ -59,31 +60,25 @@ def _algo_settings(run: Run, problem: Problem) -> dict[str, Any]:
     if not registry.is_built_in("algo", run.algo):
         return _differing("algo", recorded, {"restart": 0})
     algorithm = registry.algorithm_class(run.algo)
-    # These are recorded only where they are on, and their default may be on.
-    values = dict.fromkeys(algorithm.later_settings, False) | recorded
+    values = off_values(algorithm) | recorded
     settings: dict[str, Any] = {}
     for cheap_steps in False, True:  # only the task's code could tell which applies
         defaults = defaults_on(algorithm, problem, cheap_steps=cheap_steps)
-        settings |= _differing("algo", values, _field_defaults("algo", run.algo) | defaults)
+        settings |= _differing("algo", values, fields.defaults_of(algorithm) | defaults)
     return settings
 
 
 def _task_settings(run: Run, problem: Problem) -> dict[str, Any]:
     """The same for the task."""
-    recorded = run.config["task"]
-    defaults = _field_defaults("task", run.task) if registry.is_built_in("task", run.task) else {}
-    settings = _differing("task", recorded, defaults)
-    if problem.noisy and not recorded.get("validation_share"):
-        settings["task.validation_share"] = 0  # a run without validation records no share
-    # This too is recorded only where it is on. Environments and functions turn it on themselves.
-    is_adapter = "input_scale" in recorded and "kwargs" in recorded
-    if "normalise_inputs" not in recorded and (is_adapter or defaults.get("normalise_inputs")):
-        settings["task.normalise_inputs"] = False
-    return settings
-
-
-def _field_defaults(role: Role, name: str) -> dict[str, Any]:
-    return {each.name: each.default for each in fields.describe(registry.find(role, name).settings)}
+    values = dict(run.config["task"])
+    if problem.noisy:  # a user's own `Task` has the setting too
+        values.setdefault("validation_share", 0)
+    for key, off in known_off_values("task", run.task, values).items():
+        if key != "validation_share":  # without noise it has no effect
+            values.setdefault(key, off)
+    is_built_in = registry.is_built_in("task", run.task)
+    defaults = fields.defaults_of(registry.task_class(run.task)) if is_built_in else {}
+    return _differing("task", values, defaults)
 
 
 def _differing(

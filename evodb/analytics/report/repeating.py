@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from evodb.analytics.compare.score_notes import listed
@@ -15,6 +14,7 @@ from evodb.analytics.toml_values import written_value
 from evodb.config import registry
 from evodb.config.configure import build_algorithm, build_task
 from evodb.config.overrides import parse_value
+from evodb.config.recorded import known_off_values, plain_values
 from evodb.core.config import ROLES, Config, Role
 from evodb.core.identity import plain_name
 from evodb.core.text import printable
@@ -22,7 +22,6 @@ from evodb.errors import BadInput
 from evodb.store.log import RunLog
 
 _PLAIN_WORD = re.compile(r"[A-Za-z][\w-]*")
-_OFF_UNLESS_RECORDED = {"normalise_inputs": False, "validation_share": 0.0}
 
 
 class Repetition(NamedTuple):
@@ -100,19 +99,23 @@ def _options(log: RunLog, hider: FolderHider) -> tuple[str, ...]:
 
 def _unrecorded_settings(config: Config, role: Role) -> dict[str, Any]:
     """Some settings are recorded only when they are on, and their default may be on too."""
-    recorded = config.tables()[role]
-    if not registry.is_built_in(role, config.name_of(role)):
-        # Its class mustn't be loaded. Only environments and fitness functions have `kwargs`.
-        off = _OFF_UNLESS_RECORDED if role == "task" and "kwargs" in recorded else {}
-        return {key: value for key, value in off.items() if key not in recorded}
+    name, recorded = config.name_of(role), config.tables()[role]
+    if registry.is_built_in(role, name):
+        values = _every_setting(config, role)
+    else:
+        values = known_off_values(role, name, recorded)
+    return {key: value for key, value in values.items() if key not in recorded}
+
+
+def _every_setting(config: Config, role: Role) -> dict[str, Any]:
+    """Those of a built-in algorithm or task, with any that it has gained since the run."""
     try:
         built = build_algorithm(config) if role == "algo" else build_task(config)
     except BadInput as error:
         raise _NoCommand("a run whose settings this version of evodb doesn't take") from error
     if built.version != getattr(config, f"{role}_version"):
         raise _NoCommand(f"a run of another version of {config.name_of(role)}")
-    every = msgspec.json.decode(msgspec.json.encode(built))
-    return {key: value for key, value in every.items() if key not in recorded}
+    return plain_values(built)
 
 
 def _assignments(key: str, value: Any) -> list[str]:
