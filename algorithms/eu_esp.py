@@ -162,8 +162,8 @@ class EuEsp(Layered, frozen=True, kw_only=True):
     def check(self, problem: Problem, budget: int) -> None:
         """Refuse a generation that would need gigabytes, and inputs that labels can't reach."""
         neurons = self.neurons * self.hidden
-        check_weights(neurons * (self.blueprints + self.eua_steps))
         check_neurons(self, self.encoding(problem), neurons, self.hidden)
+        check_weights(neurons * (self.blueprints + self.eua_steps))
 
 
 ALGORITHM = EuEsp

@@ -260,8 +260,8 @@ class EuSane(Layered, frozen=True, kw_only=True):
 
     def check(self, problem: Problem, budget: int) -> None:
         """Refuse a generation that would need gigabytes, and inputs that labels can't reach."""
-        check_weights(self.neurons * (self.blueprints + self.eua_steps))
         check_neurons(self, self.encoding(problem), self.neurons, largest_team(self))
+        check_weights(self.neurons * (self.blueprints + self.eua_steps))
 
     def __post_init__(self) -> None:
         if self.neurons < self.hidden:
