@@ -4,12 +4,15 @@
 and each method declares the ones that it has, with its own defaults.
 """
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta
 
+from evodb.algorithms.parts.patience import out_of_patience
 from evodb.core.algorithm import Algorithm
 from evodb.core.dense import Activation, Dense
+from evodb.core.population import Population
 from evodb.core.problem import Continuous, Problem
 from evodb.core.settings import MAX_HIDDEN, MAX_POPULATION, Racing, ShortEpisodes
 
@@ -142,6 +145,39 @@ Patience: TypeAlias = Annotated[
     ),
 ]
 
+SANE_PAPER: Mapping[str, Any] = {
+    # From Polani and Miikkulainen.
+    "hidden": 10,
+    "growing": False,
+    "scale_inputs": False,
+    "genome": "bits",
+    "breeders": 0.25,
+    "survival": 0.5,
+    "best_trials": 0,
+    # From Moriarty's SANE 2.0.
+    "activation": "logistic",
+    "bias": False,
+    "copies": True,
+    "offspring_pointer": 0.5,
+    # Own choices. These sizes give the paper's ten trials a neuron.
+    "neurons": 100,
+    "blueprints": 100,
+    "connections": 12,
+    "weight_range": 20.0,
+    "mutation_rate": 0.005,
+    "restart": 0,
+    "patience": 0.0,
+    "short_episodes": False,
+    "racing": False,
+    "skip_repeats": False,
+    # Without effect on bit strings that have no bias.
+    "bias_scale": 1.0,
+    "mutation": "each",
+    "normal_noise": False,
+    "mutation_scale": 0.3,
+}
+"""What the presets `paper` of sane and eusane have in common."""
+
 
 class Layered(Algorithm, frozen=True, kw_only=True):
     """The settings of a network with one hidden layer, and the encoding and sizes that follow."""
@@ -173,6 +209,10 @@ class Layered(Algorithm, frozen=True, kw_only=True):
     def races(self) -> bool:
         """The setting."""
         return self.racing
+
+    def is_stuck(self, population: Population, generation: int, problem: Problem) -> bool:
+        """Own choice: start afresh when `patience` runs out."""
+        return out_of_patience(self, population, problem)
 
     def encoding(self, problem: Problem) -> Dense:
         """One layer of `hidden` units, each with a real weight for every link."""
@@ -223,7 +263,16 @@ def usual_noise(problem: Problem) -> dict[str, Any]:
     return {}
 
 
-def hidden_units(problem: Problem, tuned: int) -> int:
+def usual_network(problem: Problem, tuned: int, with_memory: int) -> dict[str, Any]:
+    """The default network. The two sizes were tuned on the poles, without and with memory."""
+    return {
+        "bias_scale": usual_bias_scale(problem),
+        "hidden": _hidden_units(problem, with_memory if problem.needs_memory else tuned),
+        "recurrent": problem.needs_memory,
+    }
+
+
+def _hidden_units(problem: Problem, tuned: int) -> int:
     """The default size of the hidden layer, given the size that was tuned on the poles.
 
     A linear controller can balance those. Other tasks get at least twice their outputs, taken as

@@ -1,19 +1,12 @@
 """The two kinds of genome that a neuron can have, each with its crossover and mutation."""
 
-from functools import partial
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from evodb.algorithms.parts.variation import (
-    cauchy,
-    normal,
-    on_one_weight,
-    one_point,
-    uniform_weights,
-)
+from evodb.algorithms.parts.variation import add_noise, add_noise_to_one, one_point, uniform_weights
 from evodb.core.arrays import Bools, Ints
-from evodb.core.dense import FIRST_OUTPUT_LABEL
+from evodb.core.dense import FIRST_OUTPUT_LABEL, Dense
 from evodb.core.genomes import Genomes
 from evodb.core.problem import Problem
 from evodb.core.settings import check_weights
@@ -41,9 +34,9 @@ class RealCoding(NamedTuple):
         """A mutated one-point cross of each two `parents` at the positions `a` and `b`."""
         weights = parents.matrix()
         crosses = one_point(rng, weights[a], weights[b])
-        noise = normal if self.normal_noise else cauchy
-        mutate = noise if self.mutation == "each" else partial(on_one_weight, noise)
-        return Genomes.of_matrix(mutate(rng, crosses, self.mutation_rate, self.mutation_scale))
+        mutate = add_noise if self.mutation == "each" else add_noise_to_one
+        rate, scale = self.mutation_rate, self.mutation_scale
+        return Genomes.of_matrix(mutate(rng, crosses, rate, scale, normal=self.normal_noise))
 
 
 class BitCoding(NamedTuple):
@@ -87,6 +80,8 @@ class _NeuronSettings(Protocol):
     def mutation_scale(self) -> float: ...
     @property
     def normal_noise(self) -> bool: ...
+    @property
+    def blueprints(self) -> int: ...
     def unit_size(self, problem: Problem) -> int: ...
 
 
@@ -104,9 +99,17 @@ def coding_of(settings: _NeuronSettings, problem: Problem) -> NeuronCoding:
     )
 
 
-def check_bit_neurons(count: int, connections: int, inputs: int) -> None:
-    """Raise `BadInput` if so many neurons need gigabytes, or labels can't reach their inputs."""
-    check_weights(count * connections * _BITS_PER_CONNECTION)
+def check_neurons(settings: _NeuronSettings, encoding: Dense, neurons: int, units: int) -> None:
+    """Raise `BadInput` if a generation needs gigabytes, or labels can't reach a neuron's inputs.
+
+    It has so many `neurons` in all, and teams of up to so many `units`.
+    """
+    unit_size = encoding.columns(units)
+    check_weights((neurons + settings.blueprints * units) * unit_size)
+    if settings.genome != "bits":
+        return
+    check_weights((neurons + settings.blueprints) * settings.connections * _BITS_PER_CONNECTION)
+    inputs = unit_size - encoding.outputs
     if inputs > FIRST_OUTPUT_LABEL:
         raise BadInput(
             f"An 8-bit label reaches {FIRST_OUTPUT_LABEL} inputs, and a neuron here has "
