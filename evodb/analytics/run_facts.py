@@ -69,8 +69,7 @@ def outcome_facts(run: Run) -> dict[str, str]:
     if run.validated_fitness is None:
         facts["best fitness"] = _ALL_SHORT if only_short_trials(run) else run.best_fitness
     else:
-        mean = readable(run.validated_fitness)
-        facts["validated fitness"] = f"{mean}, the champion's mean on fresh episodes"
+        facts["validated fitness"] = validated_text(run.validated_fitness)
         facts["luckiest trial"] = run.best_fitness
     if run.champion_trial:
         facts["champion"] = f"blueprint {run.champion_blueprint}, in trial {run.champion_trial}"
@@ -85,6 +84,13 @@ def outcome_facts(run: Run) -> dict[str, str]:
     for number, note in enumerate(run.notes, 1):
         facts[f"note {number}"] = " ".join(note.split("\n"))
     return {printable(label): readable(fact) for label, fact in facts.items() if fact is not None}
+
+
+def validated_text(fitness: float | None) -> str:
+    """A validated fitness with what it means, or nothing for None."""
+    if fitness is None:
+        return ""
+    return f"{readable(fitness)}, on the trials that chose the champion, so partly luck"
 
 
 def setting_facts(run: Run) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Choosing the runs that an analysis looks at."""
 
+import re
 from collections.abc import Sequence
 
 from evodb.config.lists import Seeds, parse_seeds, split_names
@@ -41,13 +42,18 @@ def select_runs(
     return found
 
 
+def _as_recorded(name: str) -> str:
+    """A run of `folder/mod.py:Name` records `mod:Name`. The file isn't loaded here."""
+    return re.sub(r"(?:[^:]*/)?([^/:]+)\.py:", r"\1:", canonical(name))
+
+
 def _named(runs: list[Run], field: str, names: list[str]) -> list[Run]:
     recorded = {getattr(run, field) for run in runs}
     wanted = set()
     for name in names:
         matches = {each for each in recorded if name in (each, plain_name(each))}
         if not matches:
-            matches = {each for each in recorded if canonical(each) == canonical(name)}
+            matches = {each for each in recorded if canonical(each) == _as_recorded(name)}
         if not matches:
             raise BadInput(f"No run has the {field} {name!r}. {nearest_choice(name, recorded)}")
         wanted |= matches

@@ -47,7 +47,8 @@ def tell_error(message: str) -> None:
 
 def print_text(*lines: str) -> None:
     """Print lines of data as they are."""
-    print(*lines, sep="\n", file=data_stream())
+    # Flushed, so that a later message can't overtake them where both streams go to one file.
+    print(*lines, sep="\n", file=data_stream(), flush=True)
 
 
 def print_json(value: object) -> None:

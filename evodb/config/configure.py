@@ -145,7 +145,8 @@ def refusing(name: str) -> Iterator[None]:
     except BadInput:
         raise
     except Exception as error:
-        raise BadInput(f"Can't set up {name}: {user_code.describe_error(error)}") from error
+        cause = user_code.describe_error(error, evodb_lines=False)
+        raise BadInput(f"Can't set up {name}: {cause}") from error
 
 
 def check_seed(seed: int | None) -> int:

@@ -27,7 +27,8 @@ def plain_values(settings: Settings) -> dict[str, Any]:
 def recorded_values(settings: Settings) -> dict[str, Any]:
     """The settings of an algorithm or a task, without those that are recorded only when on."""
     values = plain_values(settings)
-    only_when_on = set(off_values(type(settings)))
+    # A user's subclass may have turned one on by default, and then "off" must be recorded.
+    only_when_on = {key for key, value in off_values(type(settings)).items() if not value}
     if isinstance(settings, Task):
         only_when_on.add("assume_noisy")  # it has no off value, as a fork detects it anew
         if not settings.problem().noisy:

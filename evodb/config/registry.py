@@ -6,6 +6,7 @@ points, from `pkg.mod:Name`, or from Gymnasium's registry as `gym:ID`.
 
 import importlib
 import pkgutil
+import re
 import sys
 from collections.abc import Iterable
 from functools import cache
@@ -211,4 +212,8 @@ def _plugin(role: Role, name: str) -> str:
     gym = ", or Gymnasium's as gym:ID" if role == "task" else ""
     own = f"{nearest_choice(name, known)} Name your own as pkg.mod:Name{gym}."
     hint = did_you_mean(name, known) or own
+    if name.endswith(".py"):
+        hint = "Name the class or function in that file too, as in FILE.py:Name."
+    elif role == "task" and re.search(r"-v\d+$", name):
+        hint = f"For Gymnasium's environment, write {GYM}{name}."
     raise BadInput(f"There is no {_NOUNS[role]} {name!r}. {hint}")

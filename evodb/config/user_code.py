@@ -121,9 +121,10 @@ def load_module(module: str, folder: str = "") -> ModuleType:
     return _import(module, None if top in sys.modules else _folder_of(top, folder))
 
 
-def describe_error(error: BaseException) -> str:
+def describe_error(error: BaseException, *, evodb_lines: bool = True) -> str:
     """The error, and the line that raised it: the user's own, if any is on the way there.
 
+    Without `evodb_lines`, a `ValueError` that evodb raised is a refusal, and gives only its text.
     The text is valid UTF-8, also if the error holds a file name that isn't.
     """
     try:
@@ -131,17 +132,24 @@ def describe_error(error: BaseException) -> str:
     except Exception:
         text = "its message can't be shown"
     if not isinstance(error, EvodbError):
-        text = f"{type(error).__name__}: {text}"
         frames = list(traceback.walk_tb(error.__traceback__))
-        if frames:
-            frame, line = min(reversed(frames), key=lambda each: _distance(each[0]))
-            text += f" (at {frame.f_code.co_filename}, line {line})"
+        frame, line = min(
+            reversed(frames), key=lambda each: _distance(each[0]), default=(None, None)
+        )
+        is_refusal = isinstance(error, ValueError) and frame and _package(frame) == "evodb"
+        if evodb_lines or not is_refusal:
+            place = f" (at {frame.f_code.co_filename}, line {line})" if frame else ""
+            text = f"{type(error).__name__}: {text}{place}"
     return text.encode(errors="backslashreplace").decode()
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", "")).partition(".")[0]
 
 
 def _distance(frame: FrameType) -> int:
     """How far from the user's own code a frame is: 0 in it, 1 in a package, 2 in Python."""
-    top = frame.f_globals.get("__name__", "").partition(".")[0]
+    top = _package(frame)
     if top in sys.stdlib_module_names:
         return 2
     if top == "evodb" or is_installed(frame.f_code.co_filename):

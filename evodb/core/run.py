@@ -56,7 +56,7 @@ class Run(Struct, kw_only=True):
     uid: Annotated[str, "An id that stays the same in every database that holds the run."]
     started: Annotated[str, "When it started."]
     validated_fitness: Annotated[
-        float | None, "The champion's mean fitness on fresh episodes, or NULL if it played none."
+        float | None, "The champion's mean fitness in validation, which luck raises, or NULL."
     ] = None
     restarts: Annotated[
         int | None, "How often it started afresh, or NULL if its log doesn't tell."

@@ -149,6 +149,8 @@ def list_runs(database: Database, ids: Collection[int] | None = None) -> list[Ru
 
 def find_id(database: Database, reference: int | str) -> int:
     """The id of the run with this id or name."""
+    if isinstance(reference, Run):
+        raise BadInput("Give the run's id or name, such as run.run, and not the Run itself.")
     text = str(reference).strip().encode(errors="replace").decode()
     by_id = text.isdecimal() and len(text) < len(str(_MAX_ID))
     query = select(runs.c.run).where(runs.c.run == int(text) if by_id else runs.c.name == text)

@@ -28,7 +28,8 @@ def test_a_run_shows_its_validated_fitness_before_its_luck(plain, noisy, capsys)
     reports.print_run(noisy)
     shown = " ".join(capsys.readouterr().out.split())
     assert (
-        "validated fitness 16.5, the champion's mean on fresh episodes luckiest trial 22" in shown
+        "validated fitness 16.5, on the trials that chose the champion, so partly luck luckiest "
+        "trial 22" in shown
     )
     assert "restarts 2" in shown
     assert "unrepeatable it reads the clock" in shown

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 import evodb
 from evodb.algorithms.cne import ALGORITHM as CNE
+from evodb.algorithms.neat import Neat
 from evodb.config.configure import build_algorithm, configure, defaults_on, problem_of
 from evodb.config.overrides import from_settings
 from evodb.config.registry import algorithm_class
@@ -105,3 +106,12 @@ def test_an_attribute_that_hides_a_setting_is_refused():
 
     with pytest.raises(evodb.BadInput, match="population: int = 500"):
         configure(Bare)
+
+
+class Racer(Neat, frozen=True, kw_only=True):
+    racing: bool = True
+
+
+def test_a_later_setting_that_a_subclass_turns_on_can_be_turned_off():
+    config = configure(Racer, "snake", overrides=from_settings({"algo.racing": False}))
+    assert build_algorithm(config).racing is False

@@ -109,9 +109,9 @@ def identity(details: Details) -> Text:
     elif relative.fitness is None:
         parts.append("never tried")
     elif relative.from_credit:
-        parts += ["never ranked", f"best credit {cells.plain(relative.fitness)}"]
+        parts += ["never ranked", f"best credit {_fitness(relative)}"]
     else:
-        parts.append(f"best fitness {cells.plain(relative.fitness)}")
+        parts.append(f"best fitness {_fitness(relative)}")
         if relative.kind == "genotype" and details.trials.best not in (None, relative.fitness):
             parts.append(f"best credit {cells.plain(details.trials.best)}")
     return cells.dotted(*parts, f"generation {relative.generation:,}")
@@ -129,8 +129,12 @@ def origin(individual: Individual) -> Text:
         line.append(name)
         if parent.fitness is not None:
             credit = "credit " if parent.from_credit else ""
-            line.append(f" ({credit}{cells.plain(parent.fitness)})", theme.GREY)
+            line.append(f" ({credit}{_fitness(parent)})", theme.GREY)
     return cells.dotted(line, individual.change)
+
+
+def _fitness(relative: Relative) -> str:
+    return cells.plain(relative.fitness) + relative.horizon_text
 
 
 def history_line(history: Sequence[IndividualId], at: int) -> Text:

@@ -210,9 +210,12 @@ class LineagePage(ExploringPage):
         else:
             born = [each.generation for each in self._descent]
             label = f"{cells.short_id(self._descent[-1].kind, self._descent[-1].id)}'s line"
-            self.descent.plot(
-                Line(label, born, [each.fitness for each in self._descent], theme.BLUE)
-            )
+            whole = [None if each.horizon else each.fitness for each in self._descent]
+            lines = [Line(label, born, whole, theme.BLUE)]
+            if any(each.horizon for each in self._descent):
+                short = [each.fitness if each.horizon else None for each in self._descent]
+                lines.append(Line("cut short", born, short, theme.GREY))
+            self.descent.plot(*lines)
 
     def action_parent(self, which: str) -> None:
         """Go to the parent "a" or "b"."""

@@ -65,9 +65,10 @@ def _fitness(of: Callable[[Any], Relative]) -> TableColumn[Any]:
 
 def _best(relative: Relative) -> Text:
     """A credit doesn't compare with what the algorithm ranks by, so it is marked."""
-    if relative.from_credit and relative.fitness is not None:
-        return Text(f"credit {cells.plain(relative.fitness)}", theme.GREY)
-    return Text(cells.plain(relative.fitness))
+    fitness = cells.plain(relative.fitness) + relative.horizon_text
+    if relative.from_credit and fitness:
+        return Text(f"credit {fitness}", theme.GREY)
+    return Text(fitness)
 
 
 def _origin(row: Gene | Member) -> Text:

@@ -263,6 +263,8 @@ class RunPage(ExploringPage):
             table.move_to(rank)
             listed = cells.share(len(rows), count, kind, "the fittest")
             caption = f"{listed} in generation {ranking.generation:,}"
+            if ranking.horizon:
+                caption += f", cut at step {ranking.horizon:,}"
             if not ranking.closed:
                 caption += ", unfinished"
             elif ranking.restart:

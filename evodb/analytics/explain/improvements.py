@@ -96,14 +96,15 @@ def _operators(scores: Scores, history: list[Improvement]) -> list[Operator]:
     names, made_by = scores.pedigree.operators
     tried = scores.individuals(scores.trials["blueprint"][scores.trials["test"] == 0])
     trials = np.bincount(made_by[tried], minlength=len(names)).tolist()
+    ever_tried = np.unique(made_by[scores.individuals(scores.trials["blueprint"])]).tolist()
     shares = finite(_shares_beating_parents(scores))
     gains: dict[str, list[float]] = {name: [] for name in names}
     for each in history:
         gains[each.operator].append(each.gain)
     operators = [
         Operator(name, spent, len(gains[name]), sum(gains[name], 0.0), share)
-        for name, spent, share in zip(names, trials, shares, strict=True)
-        if spent or gains[name]
+        for number, (name, spent, share) in enumerate(zip(names, trials, shares, strict=True))
+        if number in ever_tried
     ]
     return sorted(operators, key=lambda each: (-each.gain, -each.trials))
 

@@ -20,7 +20,10 @@ from evodb.store.log import RunLog
 
 FORMAT_VERSION = 1
 
-_HEAD = '''"""A controller exported by evodb. It runs without evodb.
+SIGNATURE = '"""A controller exported by evodb.'
+"""How every exported module begins."""
+
+_HEAD = f'''{SIGNATURE} It runs without evodb.
 
 Call reset() when an episode starts, and act(observation) at each step: it takes the task's raw
 observation and returns the task's action. For several episodes at once, make a Controller for each.
@@ -132,7 +135,7 @@ def as_python(log: RunLog, blueprint: int, trial: Trial | None) -> bytes:
 
 
 def _origin(log: RunLog, blueprint: int, trial: Trial | None) -> dict[str, Any]:
-    """A validated champion's fitness is its mean on fresh episodes, not that of the one trial."""
+    """A validated champion's fitness is its mean in validation, not that of the one trial."""
     fields = ("run", "name", "uid", "algo", "task", "seed")
     validated = log.run.validated_fitness if blueprint == log.run.champion_blueprint else None
     fitness = trial.fitness if trial else None

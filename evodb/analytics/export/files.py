@@ -80,6 +80,7 @@ def write_export(
         return Exported(run, format, _write_tables(run, path, db))
     exported = Exported(run, format, [str(path)])
     with replacing(path, [db]) as file:
+        _refuse_users_code(path)
         if format == "dot":
             exported.left_out = _write_dot(explorer, genotype, blueprint, depth, file)
         elif format == "alife":
@@ -102,6 +103,19 @@ def trial_to_film(explorer: Explorer, blueprint: int | None, trial: int | None) 
     if best is None:
         raise BadInput(f"Blueprint {blueprint} was never tried, so it has no episode to show.")
     return best.trial
+
+
+def _refuse_users_code(path: Path) -> None:
+    """A run is often named as its task's file is, and an export as its run is."""
+    if path.suffix.lower() != ".py" or not path.exists():
+        return
+    with path.open("rb") as file:
+        start = file.read(len(controller.SIGNATURE))
+    if start and start != controller.SIGNATURE.encode():
+        raise BadInput(
+            f"Won't replace {path}: it is Python code that evodb didn't export. Choose another "
+            "name, or remove that file first."
+        )
 
 
 def _with_trial(explorer: Explorer, blueprint: int | None) -> tuple[int, Trial | None]:
@@ -163,7 +177,7 @@ def _write_dot(
         title.append(left_out)
     is_champion = genotype is None and blueprint in (None, run.champion_blueprint)
     if is_champion and run.validated_fitness is not None:
-        title.append(f"the champion's mean on fresh episodes is {run.validated_fitness:.5g}")
+        title.append(f"the champion's mean in validation is {run.validated_fitness:.5g}")
     is_graph = isinstance(explorer.readers.log.started.encoding, Graph)
     diagram = explorer.network(kind, root) if is_graph else None
     lines = phylogeny.dot_lines(title, family, diagram.trees if diagram else {})

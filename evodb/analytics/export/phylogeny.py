@@ -11,7 +11,8 @@ from evodb.core.arrays import ID, Ints
 from evodb.core.text import printable, readable
 from evodb.store.log import RunLog
 
-_ALIFE_HEADERS = ("id", "ancestor_list", "origin_time", "destruction_time", "operator", "fitness")
+_STANDARD_HEADERS = ("id", "ancestor_list", "origin_time", "destruction_time")
+_ALIFE_HEADERS = (*_STANDARD_HEADERS, "operator", "fitness", "horizon")
 _AT_A_TIME = 100_000
 
 
@@ -25,7 +26,8 @@ def write_alife(file: BinaryIO, log: RunLog, graph: LineageGraph, kind: Kind, id
         end = max(int(last_seen[each.id]), each.generation)
         ancestors = f"[{','.join(map(str, each.parents))}]"
         destruction = end if end < log.totals["generations"] else None
-        return each.id, ancestors, each.generation, destruction, each.operator, each.fitness
+        times = each.generation, destruction
+        return each.id, ancestors, *times, each.operator, each.fitness, each.horizon
 
     parts = (ids[start : start + _AT_A_TIME] for start in range(0, len(ids), _AT_A_TIME))
     batches = (columns_of(map(row, graph.relatives(kind, part))) for part in parts)
@@ -86,7 +88,7 @@ def _label(relative: Relative) -> str:
         f"{relative.operator}, generation {relative.generation}",
     ]
     if relative.fitness is not None:
-        lines.append(f"best fitness {readable(relative.fitness)}")
+        lines.append(f"best fitness {readable(relative.fitness)}{relative.horizon_text}")
     return _quoted(*lines)
 
 

@@ -154,7 +154,7 @@ class Explorer:
         genotypes = readers.graph.relatives("genotype", team)
         blueprint = gene_diff.blueprint_from(relative, parents, genotypes, teams)
         formed = relative.generation
-        credits = finite(readers.trials.best_credits(np.array(team), formed, formed))
+        credits = finite(readers.trials.best_credits(np.array(team), formed, formed).scores())
         for member, credit in zip(blueprint.members, credits, strict=True):
             member.credit = credit
         return blueprint

@@ -4,9 +4,10 @@ from itertools import repeat
 
 import numpy as np
 
+from evodb.analytics.lineage.best_scores import BestScores
 from evodb.analytics.lineage.relatives import LineageGraph, evenly
 from evodb.analytics.lineage.results import Kind, RankedIndividual, Ranking, Species
-from evodb.analytics.lineage.trials import BestScores, TrialFinder, during, finite
+from evodb.analytics.lineage.trials import TrialFinder, during, finite
 from evodb.analytics.species import has_false_species
 from evodb.core.arrays import ID, Array, Floats, Ints, ranking
 from evodb.core.population import NO_SPECIES, Closing
@@ -39,7 +40,8 @@ def ranking_of(
     closing = history.closing_of(log, generation) if closed else None
     restart = closed and _restarts_after(log, generation)
 
-    teams, team_fitness = _teams(log, generation, closing)
+    horizon = int(trials.horizons_of(np.array([generation]))[0])
+    teams, team_fitness = _teams(log, generation, closing, horizon)
     kept = None  # for an algorithm that keeps no blueprints
     if closing and (restart or len(closing.blueprints)):
         kept = np.isin(teams, closing.blueprints.ids)
@@ -54,10 +56,13 @@ def ranking_of(
         genotypes = ranked("genotype", ids, closing.fitness, closing.survived, numbers)
     else:
         ids = _living(log, generation)
-        credits = trials.best_credits(ids, generation, generation) if len(ids) else np.empty(0)
+        credits = np.empty(0)
+        if len(ids):
+            credits = trials.best_credits(ids, generation, generation).scores()
         genotypes = ranked("genotype", ids, credits, None, None)
     counts = len(ids), len(teams)
-    return Ranking(generation, closed, *counts, genotypes, blueprints, species, restart)
+    cut = horizon or None
+    return Ranking(generation, closed, *counts, genotypes, blueprints, species, restart, cut)
 
 
 def species_sizes(log: RunLog, points: int | None) -> dict[int, dict[int, int]]:
@@ -92,19 +97,21 @@ def _living(log: RunLog, generation: int) -> Ints:
     return np.concatenate([np.empty(0, ID), *parts])
 
 
-def _teams(log: RunLog, generation: int, closing: Closing | None) -> tuple[Ints, Floats]:
+def _teams(
+    log: RunLog, generation: int, closing: Closing | None, horizon: int
+) -> tuple[Ints, Floats]:
     """The blueprints tried or kept, each with its best fitness there."""
-    scored = [(closing.blueprints.ids, closing.blueprint_fitness)] if closing else []
-    for rows in during(log, "trials", generation, generation):
-        ordinary = ~rows.table["test"]
-        scored.append((rows.table["blueprint"][ordinary], rows.table["fitness"][ordinary]))
-    ids = np.unique(np.concatenate([np.empty(0, ID), *(ids for ids, _ in scored)]))
+    trials = [rows.table for rows in during(log, "trials", generation, generation)]
+    kept = closing.blueprints.ids if closing else np.empty(0, ID)
+    ids = np.unique(np.concatenate([kept, *(each["blueprint"][~each["test"]] for each in trials)]))
     if not len(ids):
         return ids, np.empty(0)
-    best_scores = BestScores(ids)
-    for teams, fitness in scored:
-        best_scores.add(teams, fitness)
-    return ids, best_scores.scores()
+    best = BestScores(ids)
+    if closing:
+        best.add(kept, closing.blueprint_fitness, np.full(len(kept), horizon))
+    for each in trials:
+        best.add_trials(each)
+    return ids, best.scores()
 
 
 def _species(closing: Closing) -> list[Species]:

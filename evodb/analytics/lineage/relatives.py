@@ -31,12 +31,13 @@ class LineageGraph:
         wanted = np.asarray(ids)
         rows = self._log.take(STREAM[kind], wanted)
         born = rows["generation"]
-        fitness, from_credit = self._trials.fitness_and_source(kind, wanted, born)
+        fitness, horizons, from_credit = self._trials.best_of(kind, wanted, born)
         parents = ([p or None for p in rows[name].tolist()] for name in ("parent_a", "parent_b"))
         operators = rows.lists("operator").texts()
         columns = wanted.tolist(), born.tolist(), operators, *parents, finite(fitness)
         unplaced = repeat(0), repeat(False)  # depth and shared
-        return list(map(Relative, repeat(kind), *columns, *unplaced, from_credit.tolist()))
+        source = from_credit.tolist(), [horizon or None for horizon in horizons.tolist()]
+        return list(map(Relative, repeat(kind), *columns, *unplaced, *source))
 
     def ancestors(self, kind: Kind, root: int, depth: float, limit: float) -> Family:
         """The `limit` newest ancestors of `root` within `depth` steps."""

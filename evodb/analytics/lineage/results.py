@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from evodb.core.text import counted
+
 Kind: TypeAlias = Literal["genotype", "blueprint"]
 Inheritance: TypeAlias = Literal["both", "a", "b", "changed", "new"]
 """Where a gene or member comes from: unaltered from a parent or both, altered, or from neither."""
@@ -17,6 +19,7 @@ class Relative(Struct, gc=False):
     depth: in a `Family`, the fewest steps from the root.
     shared: in a `Family`, it is reached from more than one other member.
     from_credit: it is a genotype that was never ranked, so `fitness` is its best credit.
+    horizon: the step at which the episodes of `fitness` were cut, if it had no longer ones.
     """
 
     kind: Kind
@@ -29,6 +32,14 @@ class Relative(Struct, gc=False):
     depth: int = 0
     shared: bool = False
     from_credit: bool = False
+    horizon: int | None = None
+
+    @property
+    def horizon_text(self) -> str:
+        """Words to follow its fitness, if the episodes were cut short."""
+        if self.horizon is None or self.fitness is None:
+            return ""
+        return f" in {counted(self.horizon, 'step')}"
 
     @property
     def parents(self) -> list[int]:
@@ -140,7 +151,7 @@ class Lineage(Struct):
     """An individual with its ancestors and descendants.
 
     champion: the champion's blueprint, if the individual was chosen to stand for it.
-    validated_fitness: the champion's mean on fresh episodes, if this is the champion's lineage.
+    validated_fitness: the champion's mean in validation, if this is the champion's lineage.
     """
 
     run: int
@@ -220,7 +231,8 @@ class Ranking(Struct):
 
     A generation that isn't `closed` has no survivors yet, and a genotype has its best credit.
     The counts cover everyone, also where the lists are cut short. `restart` says that the run
-    started afresh after this generation, so that nobody survived it.
+    started afresh after this generation, so that nobody survived it. `horizon` is the step at
+    which its episodes were cut, if they were.
     """
 
     generation: int
@@ -231,6 +243,7 @@ class Ranking(Struct):
     blueprints: list[RankedIndividual]
     species: list[Species]
     restart: bool = False
+    horizon: int | None = None
 
 
 class Series(Struct):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evodb.analytics.lineage.best_scores import BestScores, horizons_in
 from evodb.analytics.lineage.results import Kind, Teammate, Trial, TrialHistory
 from evodb.core.arrays import Array, Bools, Floats, Ints, Ragged, ranking
 from evodb.core.metrics import PREFIX, present
@@ -24,37 +25,47 @@ class TrialFinder:
         self._log = log
         self._light = light
 
-    def fitness_and_source(self, kind: Kind, ids: Ints, born: Ints) -> tuple[Floats, Bools]:
-        """For each id, the fitness of its `Relative` or -inf, and whether that is a credit.
+    def best_of(self, kind: Kind, ids: Ints, born: Ints) -> tuple[Floats, Ints, Bools]:
+        """For each id, the fitness of its `Relative` or -inf, its horizon, and if it is a credit.
 
         `born` holds the generations of their births.
         """
-        best_scores = BestScores(ids)
+        best = BestScores(ids)
         if kind == "blueprint":
-            best_whole = BestScores(ids)
             for rows in self._mentions("trials", int(ids.max()), int(born.min())):
-                scored = ~rows.table["test"]
-                best_scores.add(rows.table["blueprint"][scored], rows.table["fitness"][scored])
-                scored &= played_whole(rows.table)
-                best_whole.add(rows.table["blueprint"][scored], rows.table["fitness"][scored])
-            scores = np.where(best_whole.seen(), best_whole.scores(), best_scores.scores())
-            return scores, np.zeros(len(ids), np.bool_)
+                best.add_trials(rows.table)
+            return best.scores(), best.horizons(), np.zeros(len(ids), np.bool_)
         for rows in self._mentions("selections", int(ids.max()), int(born.min())):
-            best_scores.add(rows.table["genotype"], rows.table["fitness"])
-        ranked = best_scores.scores()
-        unranked = ~best_scores.seen()
+            table = rows.table
+            near = np.flatnonzero(best.within_range(table["genotype"]))
+            if len(near):
+                horizons = self.horizons_of(table["generation"][near])
+                best.add(table["genotype"][near], table["fitness"][near], horizons)
+        scores, horizons, unranked = best.scores(), best.horizons(), ~best.seen()
         if unranked.any():
             first, last = int(born[unranked].min()), int(born[unranked].max())
-            ranked[unranked] = self.best_credits(ids[unranked], first, last)
-        return ranked, unranked
+            credits = self.best_credits(ids[unranked], first, last)
+            scores[unranked], horizons[unranked] = credits.scores(), credits.horizons()
+        return scores, horizons, unranked
 
-    def best_credits(self, genotypes: Ints, first: int, last: int) -> Floats:
-        """Each genotype's best credit within a stretch of generations."""
-        best_scores = BestScores(genotypes)
+    def best_credits(self, genotypes: Ints, first: int, last: int) -> BestScores:
+        """The genotypes' best credits within a stretch of generations."""
+        best = BestScores(genotypes)
         for rows in during(self._log, "trials", first, last):
             credited = rows.table.lists("credited")
-            best_scores.add(credited.values, rows.table["fitness"].repeat(credited.lengths))
-        return best_scores.scores()
+            fitness = rows.table["fitness"].repeat(credited.lengths)
+            best.add(credited.values, fitness, horizons_in(rows.table).repeat(credited.lengths))
+        return best
+
+    def horizons_of(self, generations: Ints) -> Ints:
+        """For each of some rising generations, the horizon of its longest training trial."""
+        longest = BestScores(np.arange(generations[0], generations[-1] + 1))
+        for rows in during(self._light, "trials", int(generations[0]), int(generations[-1])):
+            if "horizon" not in rows.table.columns:
+                return np.zeros(len(generations), np.int32)
+            longest.add_trials(rows.table, by="generation")
+        horizons: Ints = longest.horizons()[generations - generations[0]]
+        return horizons
 
     def history(self, kind: Kind, id: int, born: int, limit: int | None) -> TrialHistory:
         """The trials of one individual, which was born in generation `born`.
@@ -113,32 +124,6 @@ class TrialFinder:
     def _mentions(self, stream: Stream, newest: int, born: int) -> Iterator[Rows]:
         first = totals_before(self._light, born)[stream] + 1
         return self._light.scan_referring(stream, first, lambda: newest)
-
-
-class BestScores:
-    """The best valid score seen for each of some ids."""
-
-    def __init__(self, ids: Ints) -> None:
-        self._ids, self._order = np.unique(ids, return_inverse=True)
-        self._best = np.full(len(self._ids), -np.inf)
-        self._seen = np.zeros(len(self._ids), np.bool_)
-
-    def add(self, ids: Ints, scores: Floats) -> None:
-        """Take in a score for each of these ids. Other ids than the chosen are ignored."""
-        near = np.flatnonzero((ids >= self._ids[0]) & (ids <= self._ids[-1]))
-        places = self._ids.searchsorted(ids[near])
-        wanted = self._ids[places] == ids[near]
-        places, scores = places[wanted], scores[near[wanted]]
-        self._seen[places] = True
-        np.maximum.at(self._best, places, np.where(np.isfinite(scores), scores, -np.inf))
-
-    def scores(self) -> Floats:
-        """The best score of each chosen id, in their order, with -inf for none."""
-        return self._best[self._order]
-
-    def seen(self) -> Array:
-        """Whether each chosen id has had any score, even an invalid one."""
-        return self._seen[self._order]
 
 
 def during(log: RunLog, stream: Stream, first: int, last: int) -> Iterator[Rows]:

@@ -23,7 +23,7 @@ order by algo, task, hidden;
 -- records: When did each run beat its own record?
 select run, trial, generation, blueprint, fitness
 from trials
-where valid and not test
+where valid and not test and horizon is null
 qualify fitness > coalesce(max(fitness) over (
     partition by run order by trial rows between unbounded preceding and 1 preceding
 ), '-infinity'::double)
@@ -31,7 +31,10 @@ order by run, trial;
 
 -- operators: Which operator makes genotypes that do better than their first parent?
 with merit as (
-    select run, genotype, avg(credit) as credit from credits group by run, genotype
+    select run, genotype, avg(credit) as credit
+    from credits
+    anti join (select run, trial from trials where horizon is not null) using (run, trial)
+    group by run, genotype
 )
 select algo, operator, count(*) as children,
        avg((child.credit > parent.credit + 1e-9)::integer) as share_better
@@ -49,7 +52,9 @@ with often_tried as (
     group by genotype having count(*) >= 5
 ), places as (
     select distinct trial, genotype, credit
-    from credits semi join often_tried using (genotype)
+    from credits
+    semi join often_tried using (genotype)
+    anti join (from trials where run = getvariable('latest') and horizon is not null) using (trial)
     where run = getvariable('latest')
 )
 select a.genotype as first, b.genotype as second, count(*) as trials, avg(a.credit) as mean_fitness

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import evodb
+from evodb.analytics.run_facts import validated_text
 from evodb.cli import options, output
 from evodb.core.text import readable
 
@@ -49,6 +50,7 @@ def lineage(
 def _print_individual(found: "Lineage") -> None:
     individual, relative = found.individual, found.individual.relative
     validated = found.validated_fitness is not None
+    fitness = readable(relative.fitness) + relative.horizon_text
     role = ""
     if found.champion:
         member = f", of the champion (blueprint {found.champion})"
@@ -58,8 +60,8 @@ def _print_individual(found: "Lineage") -> None:
             (relative.kind, f"{relative.id}{role}"),
             ("born", f"in generation {relative.generation:,}, by {relative.operator}"),
             ("parents", _ids(relative.parents)),
-            ("best in training" if validated else "fitness", relative.fitness),
-            ("validated", _validated(found.validated_fitness)),
+            ("best in training" if validated else "fitness", fitness),
+            ("validated", validated_text(found.validated_fitness)),
             ("members", _ids([member.genotype.id for member in individual.members])),
             ("made of", individual.change),
             ("genome", None if individual.is_tree else _clipped(individual.data)),
@@ -90,7 +92,7 @@ def _print_family(family: "Family") -> None:
     more = " shown; raise --limit or --depth for more" if family.truncated else ""
     print(f"\n{family.direction.capitalize()} ({count:,}{more})")
     headers = [family.root.kind, "depth", "generation", "operator", "parents", "fitness", "shared"]
-    rows = (
+    rows: list[list[object]] = [
         [
             each.id,
             each.depth,
@@ -101,14 +103,12 @@ def _print_family(family: "Family") -> None:
             "yes" if each.shared else "",
         ]
         for each in family.relatives
-    )
+    ]
+    if any(each.horizon for each in family.relatives):
+        headers.insert(-1, "cut at step")
+        for row, each in zip(rows, family.relatives, strict=True):
+            row.insert(-1, each.horizon)
     output.print_table(headers, rows)
-
-
-def _validated(fitness: float | None) -> str:
-    if fitness is None:
-        return ""
-    return f"{readable(fitness)}, the champion's mean on fresh episodes"
 
 
 def _ids(ids: list[int]) -> str:

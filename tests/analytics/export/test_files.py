@@ -28,8 +28,12 @@ def listing(db):
 def test_the_phylogeny_has_every_genotype(db):
     small_family(db, operator=HOSTILE)
     evodb.export(1, "alife", output=db.with_name("tree.csv"))
-    assert read_csv(db.with_name("tree.csv")) == [
-        ["id", "ancestor_list", "origin_time", "destruction_time", "operator", "fitness"],
+    head, *rows = read_csv(db.with_name("tree.csv"))
+    assert (
+        ",".join(head) == "id,ancestor_list,origin_time,destruction_time,operator,fitness,horizon"
+    )
+    assert [row.pop() for row in rows] == [""] * 6
+    assert rows == [
         ["1", "[]", "0", "1", "made", "30"],
         ["2", "[]", "0", "1", "made", "9"],
         ["3", "[1,2]", "1", "2", "'" + HOSTILE, "40"],
@@ -128,3 +132,16 @@ def test_a_full_disk_leaves_no_half_file(db):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
     )
     assert (result.returncode, "File too large" in result.stderr, listing(db)) == (1, True, set())
+
+
+def test_an_export_replaces_an_earlier_one_but_not_the_users_code(db, cli):
+    evodb.run("cne", seed=1, budget=20)
+    path = db.with_name("walk.py")
+    for _ in range(2):
+        assert cli("export", 1, "-o", path).code == 0
+    path.write_text("class Walk: ...\n")
+    for format in ("python", "json"):
+        result = cli("export", 1, "-o", path, "--format", format)
+        assert (result.code, "code that evodb didn't export" in result.err) == (2, True)
+    assert path.read_text() == "class Walk: ...\n"
+    assert not list(db.parent.glob("*.partial"))

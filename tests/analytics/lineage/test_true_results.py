@@ -44,7 +44,7 @@ def test_a_validated_champion_is_shown_with_its_mean(noisy, cli, tmp_path):
     run = evodb.show(1, db=noisy)
     assert evodb.lineage(1, db=noisy).validated_fitness == run.validated_fitness is not None
     assert evodb.lineage(1, genotype=1, db=noisy).validated_fitness is None
-    assert "mean on fresh episodes" in cli("lineage", 1, "--db", noisy).out
+    assert "partly luck" in cli("lineage", 1, "--db", noisy).out
     evodb.export(1, output=tmp_path / "c.json", db=noisy)
     document = json.loads((tmp_path / "c.json").read_text())
     assert document["fitness"] == document["validated_fitness"] == run.validated_fitness

@@ -60,6 +60,17 @@ def test_the_solve_rate_counts_the_runs_that_compare_counts(db, cli):
     assert (row["runs"], row["ert"]) == (2, group.ert)
 
 
+def test_records_leave_out_short_episodes_which_cost_less(db, cli):
+    run = evodb.run("auto", "pendulum", seed=1, budget=400)
+    assert evodb.sql("select max(fitness) from trials").fetchall()[0][0] > run.best_fitness
+    assert cli("sql", "--recipe", "records", "--json").json[-1]["fitness"] <= run.best_fitness
+
+
+def whole_credits(data):
+    short = {(each.run, each.trial) for each in data.trials if each.horizon}
+    return [each for each in data.credits if (each.run, each.trial) not in short]
+
+
 @answers("solve-rate")
 def solve_rate(data):
     rows = []
@@ -88,14 +99,14 @@ def setting(data):
 def records(data):
     best = defaultdict(lambda: -1e300)
     for each in data.trials:
-        if each.valid and not each.test and each.fitness > best[each.run]:
+        if each.valid and not (each.test or each.horizon) and each.fitness > best[each.run]:
             best[each.run] = each.fitness
             yield each.run, each.trial, each.generation, each.blueprint, each.fitness
 
 
 @answers("operators")
 def operators(data):
-    groups = grouped(data.credits, lambda each: (each.run, each.genotype))
+    groups = grouped(whole_credits(data), lambda each: (each.run, each.genotype))
     merit = {key: mean(each.credit for each in credits) for key, credits in groups}
     algos = {run.run: run.algo for run in data.runs}
     known = [g for g in data.genotypes if {(g.run, g.genotype), (g.run, g.parent_a)} <= set(merit)]
@@ -106,7 +117,7 @@ def operators(data):
 
 @answers("pairs")
 def pairs(data):
-    latest = [each for each in data.credits if each.run == data.runs[-1].run]
+    latest = [each for each in whole_credits(data) if each.run == data.runs[-1].run]
     scores = defaultdict(list)
     for _, team in grouped(latest, lambda each: each.trial):
         for pair in combinations(sorted({each.genotype for each in team}), 2):
