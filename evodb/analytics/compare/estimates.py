@@ -17,7 +17,6 @@ did so in 92% with 10 runs: no interval can allow for a kind of run that the sam
 """
 
 import math
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,10 +25,15 @@ from scipy import special
 
 from evodb.analytics.compare.costs import Sample
 from evodb.analytics.compare.results import TAIL, Interval
+from evodb.analytics.compare.weights import (
+    DRAWS,
+    batches,
+    block_edges,
+    block_means,
+    block_weights,
+)
 from evodb.core.arrays import Bools, Floats
 
-DRAWS = 2000
-_WEIGHTS_AT_ONCE = 1_000_000
 _POINTS_AT_ONCE = 8  # of a curve, so that their draws stay in the CPU's cache
 _FEWEST_SCORES = 5  # with fewer, the interval of an IQM misses too often
 _FEWEST_FOR_A_SIGN = 8  # so many scores of one sign are taken to show that all have it
@@ -70,8 +74,9 @@ def draw_erts(sample: Sample, seed: int) -> ErtDraws | None:
     longest = sample.costs[-1]
     if sample.solved[-1]:  # no budget was reached, and few runs show little of the tail
         longest *= 1 + 10 / len(sample)
-    lows, highs = [], []
-    for weights in _random_weights(len(sample) + 1, seed):
+    rng, lows, highs = np.random.default_rng(seed), [], []
+    for draws in batches(len(sample) + 1):
+        weights = rng.standard_exponential((len(sample) + 1, draws))
         made_up, real = weights[0], weights[1:]
         spent = np.einsum("r,rd->d", sample.costs, real)
         solutions = real[sample.solved].sum(axis=0)
@@ -163,8 +168,8 @@ def _interval_of_means(scores: Floats, lowest: Floats) -> tuple[Floats, Floats]:
     if runs >= _FEWEST_FOR_A_SIGN:  # or one huge loss would give its interval a negative end
         below = np.where(lowest >= 0, np.maximum(below, 0), below)
         above = np.where(highest <= 0, np.minimum(above, 0), above)
-    with_low = np.sort(np.column_stack([scores, below]), axis=1)
-    with_high = np.column_stack([scores, above])
+    with_low = block_means(np.sort(np.column_stack([scores, below]), axis=1))
+    with_high = block_means(np.column_stack([scores, above]))
     shares = _middle_shares(runs + 1)
     low, high = np.empty((2, len(scores)))
     for start in range(0, len(scores), _POINTS_AT_ONCE):
@@ -176,17 +181,19 @@ def _interval_of_means(scores: Floats, lowest: Floats) -> tuple[Floats, Floats]:
 
 @lru_cache(maxsize=4)  # most groups of a comparison have the same size
 def _middle_shares(runs: int) -> Floats:
-    """How much of the middle half each of the sorted runs fills, as (runs, DRAWS)."""
-    shares, done = np.empty((runs, DRAWS)), 0
-    for weights in _random_weights(runs, seed=0):
+    """How much of the middle half each block of the sorted runs fills, as (blocks, DRAWS)."""
+    blocks = len(block_edges(runs)) - 1
+    rng, shares, done = np.random.default_rng(0), np.empty((blocks, DRAWS)), 0
+    for draws in batches(blocks):
+        weights = block_weights(runs, draws, rng)
         edges = np.clip(weights.cumsum(axis=0) / weights.sum(axis=0), 0.25, 0.75)
-        shares[:, done : done + weights.shape[1]] = 2 * np.diff(edges, axis=0, prepend=0.25)
-        done += weights.shape[1]
+        shares[:, done : done + draws] = 2 * np.diff(edges, axis=0, prepend=0.25)
+        done += draws
     return shares
 
 
 def _weighted_means(scores: Floats, shares: Floats) -> Floats:
-    """As (points, draws), from scores as (points, runs) and their shares as (runs, draws)."""
+    """As (points, draws), from scores as (points, blocks) and shares as (blocks, draws)."""
     valid = np.isfinite(scores)
     means = np.where(valid, scores, 0) @ shares
     return means if valid.all() else np.where(~valid @ shares > 0, -np.inf, means)
@@ -198,14 +205,6 @@ def _below_half(mean: Floats, square: Floats) -> Floats:
         size = (mean - square) / (square - mean**2)
     below = special.betainc(mean * size, (1 - mean) * size, 0.5)
     return np.asarray(np.nan_to_num(below), np.float64)
-
-
-def _random_weights(runs: int, seed: int) -> Iterator[Floats]:
-    """DRAWS weights for each run, in batches of (runs, draws) that bound the memory."""
-    rng = np.random.default_rng(seed)
-    batch = max(1, _WEIGHTS_AT_ONCE // runs)
-    for done in range(0, DRAWS, batch):
-        yield rng.standard_exponential((runs, min(batch, DRAWS - done)))
 
 
 def interval_ends(lows: Floats, highs: Floats) -> Interval:

@@ -8,14 +8,23 @@ the true value 94% to 99.5% of the time.
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
-from evodb.analytics.compare.estimates import DRAWS, interval_ends
+from evodb.analytics.compare.estimates import interval_ends
 from evodb.analytics.compare.results import Interval
+from evodb.analytics.compare.weights import (
+    DRAWS,
+    MOST_SINGLE_RUNS,
+    batches,
+    block_edges,
+    block_weights,
+)
 from evodb.core.arrays import Array, Floats
 
 _MADE_UP_WEIGHT = 0.5
+_RANKING_WEIGHTS_AT_ONCE = 3_000_000
 
 
 def probability_higher(a: Floats, b: Floats) -> float:
@@ -26,8 +35,13 @@ def probability_higher(a: Floats, b: Floats) -> float:
 
 def pair_interval(a: Floats, b: Floats) -> Interval:
     """The interval of `probability_higher`."""
-    weights, totals, made_up = _pair_weights(len(a), len(b))
-    wins = np.minimum(_weighted_wins(np.sort(a), weights, np.sort(b), totals), 1)
+    ours, theirs, totals, made_up = _pair_weights(len(a), len(b))
+    if max(len(a), len(b)) <= MOST_SINGLE_RUNS:
+        wins = _weighted_wins(np.sort(a), ours, np.sort(b), totals)
+    else:
+        beaten = _wins_of_blocks(np.sort(a), np.sort(b)) @ theirs
+        wins = np.einsum("bd,bd->d", ours, beaten, dtype=np.float64)
+    wins = np.minimum(wins, 1)
     return interval_ends(wins * (1 - made_up), wins * (1 - made_up) + made_up)
 
 
@@ -40,13 +54,22 @@ def mean_probabilities(tasks: Sequence[Sequence[Floats]]) -> list[tuple[float, I
     means, lows, highs = np.zeros(count), np.zeros((count, DRAWS)), np.zeros((count, DRAWS))
     for methods in tasks:
         even = _against_the_others(methods, [np.full((len(m), 1), 1 / len(m)) for m in methods])
-        wins = _against_the_others(methods, [_weights(len(each), rng) for each in methods])
+        wins = _drawn_wins(methods, rng)
         # The tasks share one made-up run, since their errors average out.
         made_up = np.array([_made_up(len(each), rng, 1 / len(tasks)) for each in methods])
         means += even[:, 0] / len(tasks)
         lows += wins * (1 - made_up) / len(tasks)
         highs += (wins * (1 - made_up) + made_up) / len(tasks)
     return list(zip(means.tolist(), map(interval_ends, lows, highs), strict=True))
+
+
+def _drawn_wins(methods: Sequence[Floats], rng: np.random.Generator) -> Floats:
+    """`_against_the_others` under random weights, as (methods, DRAWS)."""
+    wins = []
+    for draws in batches(sum(map(len, methods)), _RANKING_WEIGHTS_AT_ONCE):
+        weights = [_as_shares(rng.standard_exponential((len(each), draws))) for each in methods]
+        wins.append(_against_the_others(methods, weights))
+    return np.concatenate(wins, axis=1)
 
 
 def _against_the_others(methods: Sequence[Floats], weights: Sequence[Array]) -> Floats:
@@ -66,25 +89,40 @@ def _weighted_wins(own: Floats, weights: Array, others: Floats, totals: Array) -
     return np.asarray(np.einsum("rd,rd->d", weights, beaten), np.float64) / 2
 
 
+def _wins_of_blocks(own: Floats, others: Floats) -> Array:
+    """`probability_higher` for each two blocks of these sorted scores, as (own, others)."""
+    places, edges = np.column_stack(_places(own, others)), block_edges(len(others))
+    starts, sizes = edges[:-1], np.diff(edges)
+    wins = [
+        np.clip(places[start:stop].reshape(-1, 1) - starts, 0, sizes).mean(axis=0) / sizes
+        for start, stop in pairwise(block_edges(len(own)))
+    ]
+    return np.array(wins, np.float32)
+
+
 def _places(own: Floats, others: Floats) -> tuple[Array, Array]:
     return others.searchsorted(own, "left"), others.searchsorted(own, "right")
 
 
-@lru_cache(maxsize=8)  # most pairs of a comparison have the same sizes
-def _pair_weights(ours: int, theirs: int) -> tuple[Array, Array, Floats]:
+@lru_cache(maxsize=4)  # most pairs of a comparison have the same sizes
+def _pair_weights(a: int, b: int) -> tuple[Array, Array, Array, Floats]:
+    """For groups of these sizes: the weights of each, the second's totals, and the made-up run."""
     rng = np.random.default_rng(0)
-    weights, totals = _weights(ours, rng), _running_totals(_weights(theirs, rng))
-    return weights.astype(np.float32), totals.astype(np.float32), _made_up(min(ours, theirs), rng)
+    ours = _as_shares(block_weights(a, DRAWS, rng)).astype(np.float32)
+    theirs = _as_shares(block_weights(b, DRAWS, rng))
+    totals = _running_totals(theirs).astype(np.float32)
+    return ours, theirs.astype(np.float32), totals, _made_up(min(a, b), rng)
 
 
-def _weights(runs: int, rng: np.random.Generator) -> Floats:
-    weights = rng.standard_exponential((runs, DRAWS))
+def _as_shares(weights: Floats) -> Floats:
     weights /= weights.sum(axis=0)
     return weights
 
 
 def _running_totals(weights: Array) -> Array:
-    return np.concatenate([np.zeros_like(weights[:1]), weights.cumsum(axis=0)])
+    totals = np.zeros((len(weights) + 1, weights.shape[1]))
+    np.cumsum(weights, axis=0, out=totals[1:])
+    return totals
 
 
 def _made_up(runs: int, rng: np.random.Generator, part: float = 1.0) -> Floats:
