@@ -48,8 +48,8 @@ def report(
             raise BadInput("There are no runs to report.")
         with replacing(path, [database.path]) as file:
             hider = FolderHider()
-            shown = [hider.in_run(run) for run in join_merged_groups(database, chosen)]
-            comparison = answer(question, database, shown, named=runs is not None, curves=True)
-            page = report_page(comparison, configurations_of(database, shown, comparison, hider))
+            chosen = [hider.in_run(run) for run in join_merged_groups(database, chosen)]
+            comparison = answer(question, database, chosen, named=runs is not None, curves=True)
+            page = report_page(comparison, configurations_of(database, chosen, comparison, hider))
             file.write(page.encode())
     return path

@@ -5,18 +5,21 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from evodb.analytics.compare.results import Comparison
 from evodb.analytics.compare.score_notes import listed
 from evodb.analytics.explain.explanation import Explanation, explanation_of
 from evodb.analytics.lineage.explorer import Explorer
 from evodb.analytics.report.folders import FolderHider
+from evodb.analytics.report.logs import LazyLogs, read_each
 from evodb.analytics.report.network import Picture, picture_of
 from evodb.analytics.report.repeating import Repetition, repetition_of
 from evodb.analytics.run_facts import outcome_facts, provenance_facts, setting_facts
+from evodb.core.identity import value_key
 from evodb.core.run import Run
 from evodb.core.text import printable
 from evodb.store.database import Database
-from evodb.store.log import RunLog
 from evodb.store.provenance import provenance_of
 
 MOST_CHAMPIONS = 12
@@ -74,7 +77,7 @@ def configurations_of(
                 members,
                 setting_facts(members[0]),
                 _provenance(database, ids),
-                repetition_of([RunLog(database, id) for id in ids], hider),
+                repetition_of(LazyLogs(database, ids), hider),
                 _champion(database, members) if places[task] <= MOST_CHAMPIONS else None,
             )
         )
@@ -83,8 +86,13 @@ def configurations_of(
 
 def _provenance(database: Database, runs: list[int]) -> dict[str, dict[str, str]]:
     alike = defaultdict(list)
-    for run in sorted(runs):
-        alike[tuple(provenance_facts(provenance_of(database, run)).items())].append(run)
+    known: dict[bytes, tuple[tuple[str, str], ...]] = {}  # most runs differ only in their times
+    runs = sorted(runs)
+    for run, entries in zip(runs, read_each(database, runs, provenance_of), strict=True):
+        key = value_key([replace(entry, time="") for entry in entries])
+        if key not in known:
+            known[key] = tuple(provenance_facts(entries).items())
+        alike[known[key]].append(run)
     return {listed(ids).capitalize(): dict(facts) for facts, ids in alike.items()}
 
 

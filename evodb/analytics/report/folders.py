@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evodb.core.identity import value_key
 from evodb.core.run import Run
 
 _ROOT = r"(?:file://|~[\w.-]*|[A-Za-z]:|\\|(?=/))[/\\]"
@@ -13,6 +14,7 @@ _ROOT = r"(?:file://|~[\w.-]*|[A-Za-z]:|\\|(?=/))[/\\]"
 _PATH = re.compile(rf"\A{_ROOT}\S[^\n]*|(?<![^\s'\"=,(\[]){_ROOT}[^\s'\",)\]]+")
 _HOMES = re.compile(r"(?:file://|[A-Za-z]:)?/(?:home|Users)/[^/]+")
 _PLACEHOLDER = re.compile(r"<folder \d+>")
+_FIELDS = ("algo", "task", "config", "error", "unrepeatable")
 
 
 class FolderHider:
@@ -20,11 +22,15 @@ class FolderHider:
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
+        self._known: dict[bytes, dict[str, Any]] = {}  # thousands of runs may have the same fields
 
     def in_run(self, run: Run) -> Run:
         """The run without folders in its settings and in the messages that it recorded."""
-        fields = ("algo", "task", "config", "error", "unrepeatable")
-        return replace(run, **{field: self.in_value(getattr(run, field)) for field in fields})
+        fields = {field: getattr(run, field) for field in _FIELDS}
+        key = value_key(fields)
+        if key not in self._known:
+            self._known[key] = self.in_value(fields)
+        return replace(run, **self._known[key])
 
     def in_value(self, value: Any) -> Any:
         """Plain data, without the folders of the absolute paths in its text."""
