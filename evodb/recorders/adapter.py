@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from evodb.core.run import Run
 from evodb.core.text import shown
@@ -15,13 +16,27 @@ from evodb.recorders.plain_settings import merged_settings
 from evodb.recorders.recorder import Recorder
 
 Subject = TypeVar("Subject")
+Steps = TypeVar("Steps", bound=Callable[..., Any])
 Save = Callable[[Any], object]
+StepsOfOne = Callable[[Any], int]
+"""Given an evaluated individual, it returns the steps that its trial simulated."""
+StepsOfAll = Callable[[], ArrayLike]
+"""It returns the simulated steps of each solution that is being told."""
 
 
 def require_kind(given: object, attribute: str, wanted: str) -> None:
     """Raise `BadInput` unless it is an object with the `attribute` by which `wanted` is known."""
     if isinstance(given, type) or not hasattr(given, attribute):
         raise BadInput(f"Expected {wanted}, not {shown(given)}.")
+
+
+def steps_function(given: Steps | None, returns: str) -> Steps | Callable[..., int]:
+    """The user's function `steps`, or one that gives 0. `returns` says whose steps it gives."""
+    if given is None:
+        return lambda *_: 0
+    if not callable(given):
+        raise BadInput(f"`steps` must be a function that returns the steps of {returns}.")
+    return given
 
 
 def chosen_names(names: Sequence[str] | None, defaults: list[str], what: str) -> list[str]:

@@ -1,19 +1,32 @@
 """Starting a recorder's run, or taking over the one that has its name."""
 
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 from evodb.core.events import Started
 from evodb.core.identity import value_key
 from evodb.core.text import shown
 from evodb.errors import BadInput
-from evodb.store import summaries
+from evodb.store import annotations, summaries
 from evodb.store.database import Database
 from evodb.store.log import RunLog
 from evodb.store.writer import RunWriter
 
 
-def claim_or_start(database: Database, started: Started) -> RunWriter:
-    """The writer of the run that has this name, which is a new one if there is none.
+def start_run(database: Database, started: Started, tags: Sequence[str]) -> RunWriter:
+    """The writer of a new run. It is committed with its tags, so that no kill can part them."""
+    with ExitStack() as on_failure:
+        with database.writing():
+            writer = on_failure.enter_context(RunWriter.start(database, started))
+            if tags:
+                writer.run.tags = annotations.annotate(database, writer.run.run, "tag", tags).tags
+        on_failure.pop_all()
+    return writer
+
+
+def claim_or_start(database: Database, started: Started, tags: Sequence[str]) -> RunWriter:
+    """The writer of the run that has this name, or else of a new one with these `tags`.
 
     Raises `BadInput` if that run is live, or isn't the one that `started` describes.
     """
@@ -22,7 +35,7 @@ def claim_or_start(database: Database, started: Started) -> RunWriter:
     run = summaries.id_of_name(database, started.name)
     if run is None:
         try:
-            return RunWriter.start(database, started)
+            return start_run(database, started, tags)
         except BadInput:  # another process may have taken the name since
             run = summaries.id_of_name(database, started.name)
             if run is None:

@@ -5,7 +5,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from evodb.errors import BadInput
-from evodb.recorders.adapter import Adapter, Hook, Save, chosen_names, require_kind
+from evodb.recorders.adapter import (
+    Adapter,
+    Hook,
+    Save,
+    StepsOfOne,
+    chosen_names,
+    require_kind,
+    steps_function,
+)
 
 _OPERATORS = {"mate": "crossover", "mutate": "mutation"}
 
@@ -30,6 +38,12 @@ class _Mark(NamedTuple):
         return tuple, (list(self),)  # so that a pool's workers needn't import evodb
 
 
+class _Trial(NamedTuple):
+    mark: _Mark
+    objectives: tuple[float, ...]
+    steps: int
+
+
 class DeapRecorder(Adapter):
     """Records a DEAP population, with the parents that `toolbox.mate` and `mutate` are given.
 
@@ -40,8 +54,9 @@ class DeapRecorder(Adapter):
     signs of the fitness' weights say what is minimised. Several objectives are the metrics f1, f2
     and so on, unless `names` gives others. A program tree is recorded as its text.
 
-    `save` returns the state to resume from, given the population. `options` are those of
-    `Recorder`; give the loop's own numbers, such as its rates, as `settings`.
+    `steps` returns the simulated steps of an evaluated individual. `save` returns the state to
+    resume from, given the population. `options` are those of `Recorder`; give the loop's own
+    numbers, such as its rates, as `settings`.
     """
 
     def __init__(
@@ -52,6 +67,7 @@ class DeapRecorder(Adapter):
         *,
         names: Sequence[str] | None = None,
         stats: Any = None,
+        steps: StepsOfOne | None = None,
         save: Save | None = None,
         **options: Any,
     ) -> None:
@@ -64,9 +80,10 @@ class DeapRecorder(Adapter):
         names = chosen_names(names, [f"f{n + 1}" for n in range(len(weights))], "objectives")
         aims = {name: "min" if w < 0 else "max" for name, w in zip(names, weights, strict=True)}
         self._toolbox, self._stats = toolbox, stats
+        self._steps_of = steps_function(steps, "an individual")
         self._varied: list[Any] = []
-        # The id and the objectives of each new trial, by its `wvalues`, which are kept alive.
-        self._tried: dict[int, tuple[_Mark, tuple[float, ...]]] = {}
+        # Each new trial, by the identity of its `wvalues`, which its mark keeps alive.
+        self._tried: dict[int, _Trial] = {}
         found = {
             "algo": "deap",
             "task": task,
@@ -96,12 +113,13 @@ class DeapRecorder(Adapter):
         alive = {
             number: fitness.values[0] for number, fitness in marked if number and fitness.valid
         }
-        tried = {mark.id: values for mark, values in self._tried.values()}
+        tried = {trial.mark.id: trial for trial in self._tried.values()}
         self._tried = {}
         if tried:
             self._recorder.score(
                 list(tried),
-                list(tried.values()),
+                [trial.objectives for trial in tried.values()],
+                steps=[trial.steps for trial in tried.values()],
                 survived=[number in alive for number in tried],
                 kept={number: value for number, value in alive.items() if number not in tried},
                 state=self._state_of(population),
@@ -151,12 +169,12 @@ class DeapRecorder(Adapter):
         if id(values) not in self._tried:
             # One that had an id was evaluated again, or changed by something else than the toolbox.
             parents, operator = ((mark.id,), "other") if mark.id else (mark.parents, mark.operator)
-            genomes = [_genome_of(individual)]
+            genomes, steps = [_genome_of(individual)], self._steps_of(individual)
             [born] = self._recorder.bear(genomes, parents=[parents], operator=operator).tolist()
             new = _Mark(self._uid, born, parents, operator, values)
-            self._tried[id(values)] = new, individual.fitness.values
-        individual._evodb = self._tried[id(values)][0]
-        return self._tried[id(values)][0]
+            self._tried[id(values)] = _Trial(new, individual.fitness.values, steps)
+        individual._evodb = self._tried[id(values)].mark
+        return self._tried[id(values)].mark
 
 
 def _genome_of(individual: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from evodb.core.arrays import ID, Ints
 from evodb.core.names import Tags
 from evodb.core.run import Run
-from evodb.recorders.adapter import require_kind
+from evodb.recorders.adapter import StepsOfOne, require_kind, steps_function
 from evodb.recorders.neat_genome import solutions_of
 from evodb.recorders.recorder import Recorder
 from evodb.recorders.solutions import Solutions
@@ -30,7 +30,8 @@ class NeatReporter:
 
     Nodes are numbered as in evodb's own NEAT, and a node's bias is a link from the bias input.
     A node's other attributes are the genotype's `data`, and `neat_genome` rebuilds the whole.
-    neat-python forgets a seed that is given to `Population`, so give it here too.
+    neat-python forgets a seed that is given to `Population`, so give it here too. `steps` returns
+    the simulated steps of an evaluated genome.
     """
 
     def __init__(
@@ -42,9 +43,11 @@ class NeatReporter:
         seed: int | None = None,
         name: str | None = None,
         tags: Tags = (),
+        steps: StepsOfOne | None = None,
         db: Location = None,
     ) -> None:
         require_kind(population, "reproduction", "a neat.Population")
+        steps_of = steps_function(steps, "a genome")
         config = population.config
         task_settings = {key: getattr(config, key) for key in _GOAL}
         self._recorder = Recorder(
@@ -59,7 +62,7 @@ class NeatReporter:
             db=db,
         )
         self._population = population
-        self._observer = _Observer(self._recorder, population)
+        self._observer = _Observer(self._recorder, population, steps_of)
         # For a script that never closes it. At exit, this comes before the recorder's own.
         self._record_rest = weakref.finalize(self, self._observer.record)
         population.add_reporter(self)
@@ -124,14 +127,15 @@ class _Generation:
     ids: list[int]
     fitness: list[float]
     species: list[int]
+    steps: list[int]
     solved: bool = False
 
 
 class _Observer:
     """Holds a generation from its evaluation until its survivors are known, and then records it."""
 
-    def __init__(self, recorder: Recorder, population: Any) -> None:
-        self._recorder = recorder
+    def __init__(self, recorder: Recorder, population: Any, steps_of: StepsOfOne) -> None:
+        self._recorder, self._steps_of = recorder, steps_of
         self._config = population.config
         self._sign = 0.0  # -1 where less is better, once the first generation has shown which
         self._population = population
@@ -142,6 +146,7 @@ class _Observer:
     def open_generation(self, genomes: dict[int, Any], species: dict[int, int], best: Any) -> None:
         if self._open:
             return  # by habit, users call `add_reporter` as well
+        steps = list(map(self._steps_of, genomes.values()))
         known = self._ids
         ancestors = getattr(self._population.reproduction, "ancestors", {})
         new = [key for key in genomes if key not in known]
@@ -153,7 +158,7 @@ class _Observer:
         newborn = solutions_of([genomes[key] for key in new], self._config.genome_config)
         kinds = [species[key] for key in genomes]
         ids = list(self._ids.values())
-        self._open = _Generation(newborn, parents, ids, fitness, kinds)
+        self._open = _Generation(newborn, parents, ids, fitness, kinds, steps)
 
     def mark_solved(self) -> None:
         if self._open:  # it has been recorded already if the reporter was added twice
@@ -185,6 +190,7 @@ class _Observer:
             fitness[order],
             survived=np.array([key in alive for key in self._ids])[order],
             species=np.array(generation.species, ID)[order],
+            steps=np.array(generation.steps)[order],
             solved=solved,
         )
 

@@ -18,7 +18,7 @@ from evodb.core.genomes import Genomes
 from evodb.errors import BadInput, EvodbError
 from evodb.recorders import stop_signals
 from evodb.recorders.backlog import Backlog, Batch
-from evodb.recorders.claiming import claim_or_start
+from evodb.recorders.claiming import claim_or_start, start_run
 from evodb.recorders.diversity import DiversityMeter
 from evodb.recorders.row_builder import RowBuilder
 from evodb.runner import lifecycle
@@ -29,7 +29,7 @@ from evodb.store.location import Location
 from evodb.store.log import RunLog
 from evodb.store.space import DiskWatch, LowDiskSpace, require_room
 from evodb.store.states import SavedState
-from evodb.store.writer import RunWriter, prepare, write_records
+from evodb.store.writer import prepare, write_records
 
 COMMIT_SECONDS = 0.5
 _AMPLE_BYTES = 6 << 20  # committed early, so that little is left for `end` to wait for
@@ -69,6 +69,7 @@ class OpenRun:
         sign: float,
         threshold: float,
         *,
+        tags: Sequence[str],
         resume: bool,
     ) -> None:
         self.resumed: RunLog | None = None
@@ -77,8 +78,8 @@ class OpenRun:
         with ExitStack() as opened:
             database = opened.enter_context(Database(db, "create"))
             started = replace(started, provenance=survey.result())  # git has had time by now
-            begin = claim_or_start if resume else RunWriter.start
-            self.writer = opened.enter_context(begin(database, started))
+            begin = claim_or_start if resume else start_run
+            self.writer = opened.enter_context(begin(database, started, tags))
             if self.writer.run.uid != started.uid:
                 self._resume(started)
             totals = self.writer.summary.state.totals

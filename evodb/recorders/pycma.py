@@ -6,10 +6,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from evodb.errors import BadInput
-from evodb.recorders.adapter import Adapter, Hook, Save, require_kind
+from evodb.recorders.adapter import Adapter, Hook, Save, StepsOfAll, require_kind, steps_function
 
 _NOT_SETTINGS = ("verb", "seed", "ftarget", "maxfevals", "maxiter", "timeout", "signals_filename")
 
@@ -32,14 +30,12 @@ class CmaRecorder(Adapter):
         strategy: Any,
         task: str,
         *,
-        steps: Callable[[], ArrayLike] | None = None,
+        steps: StepsOfAll | None = None,
         save: Save | None = None,
         **options: Any,
     ) -> None:
         require_kind(strategy, "opts", "a cma.CMAEvolutionStrategy")
-        if not (steps is None or callable(steps)):
-            raise BadInput("`steps` must be a function that returns the steps of each solution.")
-        self._steps = steps
+        self._steps = steps_function(steps, "each solution")
         given = {key: strategy.opts[key] for key in _chosen(strategy) if key in strategy.opts}
         settings = {key: value for key, value in given.items() if not key.startswith(_NOT_SETTINGS)}
         target, seed = strategy.opts["ftarget"], dict(strategy.inopts or {}).get("seed")
@@ -73,7 +69,7 @@ class CmaRecorder(Adapter):
         result = tell(solutions, function_values, *rest, **keywords)
         state = self._state_of(strategy)
         self._recorder.log(sigma=sigma)  # before its generation, so that they are committed as one
-        self._recorder.tell(told, losses, steps=self._steps() if self._steps else 0, state=state)
+        self._recorder.tell(told, losses, steps=self._steps(), state=state)
         return result
 
 

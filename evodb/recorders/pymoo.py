@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from evodb.recorders.adapter import Adapter, Hook, Save, chosen_names, require_kind
+from evodb.recorders.adapter import (
+    Adapter,
+    Hook,
+    Save,
+    StepsOfOne,
+    chosen_names,
+    require_kind,
+    steps_function,
+)
 from evodb.recorders.plain_settings import settings_held_by
 
 _ID, _PARENTS, _RECORDED = "evodb_id", "evodb_parents", "evodb_x"  # keys in an individual's `data`
@@ -28,7 +36,9 @@ class PymooRecorder(Adapter):
     f1, f2 and so on, unless `names` gives others. A solution that breaks a constraint is invalid,
     and has the metric `violation`. `task` is by default the name of the problem's class.
 
-    `save` returns the state to resume from, given the algorithm. `options` are those of `Recorder`.
+    `steps` returns the simulated steps of an evaluated individual, which holds all that the problem
+    put into `out`. `save` returns the state to resume from, given the algorithm. `options` are
+    those of `Recorder`.
     """
 
     def __init__(
@@ -38,14 +48,17 @@ class PymooRecorder(Adapter):
         task: str | None = None,
         *,
         names: Sequence[str] | None = None,
+        steps: StepsOfOne | None = None,
         save: Save | None = None,
         **options: Any,
     ) -> None:
         require_kind(problem, "n_obj", "pymoo's problem first")
         require_kind(algorithm, "advance", "pymoo's algorithm after the problem")
         names = chosen_names(names, [f"f{n + 1}" for n in range(problem.n_obj)], "objectives")
+        self._steps_of = steps_function(steps, "an individual")
         self._constrained = problem.has_constraints()
         self._ids: list[int] = []  # of those that were tried since the last generation
+        self._steps: list[int] = []
         self._results: list[tuple[Any, float, bool]] = []  # objectives, violation, feasible
         settings = settings_held_by(algorithm, "pymoo", _NOT_SETTINGS)
         found = {
@@ -101,12 +114,13 @@ class PymooRecorder(Adapter):
         else:
             parents = [each.data.pop(_PARENTS, []) for each in infills]
             operator = "mating" if any(parents) else "sample"
-        genomes = [each.X for each in infills]
+        genomes, steps = [each.X for each in infills], list(map(self._steps_of, infills))
         ids = self._recorder.bear(genomes, parents=parents, operator=operator).tolist()
         for individual, number in zip(infills, ids, strict=True):
             individual.data[_ID], individual.data[_RECORDED] = number, (self.run.uid, individual.X)
             self._results.append(self._result_of(individual))
         self._ids += ids
+        self._steps += steps
 
     def _result_of(self, individual: Any) -> tuple[Any, float, bool]:
         if not self._constrained:
@@ -114,8 +128,8 @@ class PymooRecorder(Adapter):
         return np.array(individual.F), individual.CV[0], individual.FEAS[0]
 
     def _score(self, algorithm: Any) -> None:
-        ids, results = self._ids, self._results
-        self._ids, self._results = [], []
+        ids, steps, results = self._ids, self._steps, self._results
+        self._ids, self._steps, self._results = [], [], []
         objectives, violations, feasible = map(np.array, zip(*results, strict=True))
         alive = {each.data[_ID]: each for each in algorithm.pop if _ID in each.data}
         earlier = {number: self._result_of(alive[number]) for number in sorted(alive.keys() - ids)}
@@ -124,6 +138,7 @@ class PymooRecorder(Adapter):
             np.where(feasible[:, np.newaxis], objectives, np.nan),
             survived=[number in alive for number in ids],
             kept={number: f[0] if valid else np.nan for number, (f, _, valid) in earlier.items()},
+            steps=steps,
             metrics={"violation": violations} if self._constrained else None,
             state=self._state_of(algorithm),
         )

@@ -8,7 +8,15 @@ import numpy as np
 
 from evodb.core.arrays import ID, Ints
 from evodb.errors import BadInput
-from evodb.recorders.adapter import Adapter, Hook, Save, chosen_names, require_kind
+from evodb.recorders.adapter import (
+    Adapter,
+    Hook,
+    Save,
+    StepsOfAll,
+    chosen_names,
+    require_kind,
+    steps_function,
+)
 from evodb.recorders.elite_ids import EliteIds
 from evodb.recorders.plain_settings import settings_held_by
 
@@ -39,7 +47,8 @@ class RibsRecorder(Adapter):
     measure_1 and so on, unless `names` gives others. Further fields that hold one number for each
     solution are metrics too, and each generation has pyribs' `qd_score` and `coverage`.
 
-    `save` returns the state to resume from, given the scheduler. `options` are those of `Recorder`.
+    `steps` returns the simulated steps of each solution that is being told. `save` returns the
+    state to resume from, given the scheduler. `options` are those of `Recorder`.
     """
 
     def __init__(
@@ -48,12 +57,14 @@ class RibsRecorder(Adapter):
         task: str,
         *,
         names: Sequence[str] | None = None,
+        steps: StepsOfAll | None = None,
         save: Save | None = None,
         **options: Any,
     ) -> None:
         from ribs.archives import CategoricalArchive, CVTArchive, GridArchive
 
         require_kind(scheduler, "result_archive", "a pyribs scheduler")
+        self._steps = steps_function(steps, "each solution")
         archive = scheduler.result_archive
         if not _holds_elites(archive):
             raise BadInput(
@@ -162,6 +173,7 @@ class RibsRecorder(Adapter):
             self._born,
             np.zeros(count) if objective is None else objective,
             survived=False,
+            steps=self._steps(),
             descriptors=self._as_numbers(measures),
             cells=self._cells_of(archive, measures) if self._has_cells else None,
             metrics={name: each for name, each in fields.items() if _is_metric(each, count)},

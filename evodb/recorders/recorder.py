@@ -31,7 +31,6 @@ from evodb.recorders.state import pack_state, unpack_state
 from evodb.recorders.told import Births, Ranked, Scores, births_of, ranked_of, scores_of
 from evodb.runner import lifecycle
 from evodb.runner.provenance import Survey
-from evodb.store import annotations
 from evodb.store.location import Location
 from evodb.store.space import LowDiskSpace
 
@@ -115,16 +114,13 @@ class Recorder:
         self._sign = -1.0 if minimise else 1.0
         self._threshold = math.inf if threshold is None else self._sign * goal["threshold"]
         self._output = OpenRun(
-            self._started, survey, db, self._sign, self._threshold, resume=resume
+            self._started, survey, db, self._sign, self._threshold, tags=tags, resume=resume
         )
         # A script that never closes its recorder still keeps its last generations.
         self._abandon = weakref.finalize(self, self._output.end, "interrupted")
         self._unpacked: tuple[object, Any] = (None, None)
         with self._output:
             self._progress = Progress(self._output, self._sign)
-            if tags and not self._output.resumed:
-                database = self._output.writer.database
-                self.run.tags = annotations.annotate(database, self.run.run, "tag", tags).tags
 
     def __enter__(self) -> Self:
         return self

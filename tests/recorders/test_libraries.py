@@ -14,6 +14,7 @@ from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.soo.nonconvex.de import DE
 from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.algorithms.soo.nonconvex.nelder import NelderMead
+from pymoo.core.problem import Problem
 from pymoo.indicators.hv import HV
 from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.operators.mutation.nom import NoMutation
@@ -273,6 +274,7 @@ def test_deaps_best_program_is_our_champion(db):
         (lambda: evodb.PymooRecorder(get_problem("sphere"), GA), "algorithm after"),
         (lambda: evodb.PymooRecorder(get_problem("zdt1"), NSGA2(), names="ab"), "the 2 objectives"),
         (lambda: evodb.PymooRecorder(get_problem("sphere"), GA(), save=True), "must be a function"),
+        (lambda: evodb.PymooRecorder(get_problem("sphere"), GA(), steps=9), "of an individual"),
         (lambda: evodb.DeapRecorder([[1]], base.Toolbox(), "a"), "toolbox first"),
         (lambda: evodb.DeapRecorder(base.Toolbox(), [[1]], "a"), "have a `fitness`"),
         (lambda: evodb.NeatReporter("neat.ini", "a"), "a neat.Population"),
@@ -292,3 +294,38 @@ def test_the_steps_of_each_solution_are_recorded(db):
     with evodb.CmaRecorder(strategy, "sphere", steps=lambda: [1, 2, 3, 4]):
         strategy.optimize(cma.ff.sphere, iterations=3)
     assert evodb.compare(by="steps").scorings[0].cost == 30
+
+
+def steps_for(genome):
+    return int(1000 * abs(genome[0]))
+
+
+def assert_each_trial_has_its_own_steps():
+    query = "select weights, steps from trials t join genotypes g on g.genotype = t.blueprint"
+    found = rows(query)
+    assert len(found) > 20
+    assert [steps for _, steps in found] == [steps_for(weights) for weights, _ in found]
+
+
+def test_pymoo_records_the_steps_that_its_problem_puts_out(db):
+    class Walk(Problem):
+        def _evaluate(self, x, out):
+            out["F"], out["steps"] = x.sum(axis=1), np.array(list(map(steps_for, x)))
+
+    problem, algorithm = Walk(n_var=3, xl=0, xu=1), GA(pop_size=8)
+    with evodb.PymooRecorder(problem, algorithm, steps=lambda each: each.get("steps")):
+        minimize(problem, algorithm, ("n_gen", 4), seed=1)
+    assert_each_trial_has_its_own_steps()
+
+
+def test_deap_records_the_steps_that_its_evaluation_leaves_on_an_individual(db):
+    toolbox, population = deap_numbers([])
+
+    def evaluate(individual):
+        individual.steps = steps_for(individual)
+        return sum(individual), max(individual)
+
+    toolbox.register("evaluate", evaluate)
+    with evodb.DeapRecorder(toolbox, population, "a", steps=lambda each: each.steps) as recorder:
+        algorithms.eaMuPlusLambda(population, toolbox, 12, 16, 0.5, 0.4, 3, recorder, verbose=False)
+    assert_each_trial_has_its_own_steps()

@@ -147,3 +147,16 @@ def test_a_genome_keeps_its_nodes_attributes_and_rebuilds_to_the_same_outputs(db
     evodb.export(1, output=tmp_path / "champion.json")
     [member] = json.loads((tmp_path / "champion.json").read_text())["members"]
     assert member["data"]["nodes"]["0"]["response"] == winner.nodes[0].response != 1.0
+
+
+def test_steps_stay_with_their_genome_when_the_winner_is_moved_last(db):
+    def evaluate(genomes, config):
+        output(genomes, config)
+        for _, genome in genomes:
+            genome.steps = int(1e6 * genome.fitness)
+
+    population = population_with(fitness_criterion="mean", fitness_threshold=0.0)
+    with evodb.NeatReporter(population, "a", steps=lambda genome: genome.steps) as reporter:
+        population.run(evaluate, 2)
+    assert reporter.run.solved_at == 20
+    assert all(steps == int(1e6 * f) for f, steps in rows("select fitness, steps from trials"))

@@ -157,3 +157,11 @@ def test_a_save_that_returns_nothing_keeps_the_last_state(db):
         for _ in range(2):
             iterate(scheduler)
     assert (recorder.state, recorder.run.generations) == (b"first", 2)
+
+
+def test_the_steps_of_each_solution_are_recorded(db):
+    scheduler = cma_mae()
+    with evodb.RibsRecorder(scheduler, "sphere", steps=lambda: np.arange(12)):
+        iterate(scheduler)
+    steps = evodb.sql("select steps from trials order by trial").fetchall()
+    assert steps == [(n,) for n in range(12)]

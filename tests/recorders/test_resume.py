@@ -246,3 +246,16 @@ def test_generators_and_arrays_come_back_as_they_were():
     )
     assert (generators, ordered) == (state, {"a": 1})
     assert list(map(repr, restored)) == list(map(repr, arrays))
+
+
+def test_a_kill_before_the_tags_are_written_leaves_no_run_without_them(db):
+    program = (
+        "import os, evodb, evodb.store.annotations as annotations;"
+        "annotations.annotate = lambda *_: os.kill(os.getpid(), 9);"
+        "evodb.Recorder('climb', 'bowl', minimise=True, name='mine', tags='paper',"
+        f"db={str(db)!r})"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
+    assert evodb.runs() == []
+    with recorder(tags="paper") as again:
+        assert again.run.tags == evodb.show("mine").tags == ["paper"]
