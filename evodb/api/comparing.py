@@ -25,6 +25,7 @@ def compare(
     by: Measure | None = None,
     at: float | None = None,
     metric: str | None = None,
+    same_task: bool = False,
     plot: str | os.PathLike[str] | None = None,
     curves: bool = False,
     db: Location = None,
@@ -39,10 +40,13 @@ def compare(
     a PNG, SVG or PDF file to draw the curves in. `curves` reads them even where that is slow and
     solutions settle every pair, which takes many runs from before format 0004.
 
+    `same_task` states that the chosen recorded loops ran on the same task as the other runs, so
+    that they are tested against those. On a noisy task, a loop must have logged `fresh_fitness`.
+
     Returns the `groups` and `pairs`, the learning `curves`, a `ranking` over several tasks, and
     what the settings of any `grids` matter. Raises `BadInput` for a cost that no run reached.
     """
-    question = Question.checked(by, at, metric)
+    question = Question.checked(by, at, metric, same_task)
     with Database(db) as database:
         chosen = select_runs(database, runs, task=task, algo=algo, seeds=seeds, tag=tag)
         chosen = join_merged_groups(database, chosen)

@@ -30,6 +30,7 @@ def report(
     by: Measure | None = None,
     at: float | None = None,
     metric: str | None = None,
+    same_task: bool = False,
     db: Location = None,
 ) -> Path:
     """Write the runs' comparison, curves, settings, notes and champions as one HTML file.
@@ -38,7 +39,7 @@ def report(
     this machine unless a name, tag or note does. Your own code isn't imported. An existing `output`
     is replaced once the new one is whole. Returns its full path.
     """
-    question = Question.checked(by, at, metric)
+    question = Question.checked(by, at, metric, same_task)
     path = full_path(output)
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"Can't write a report to {output}: its name must end in .html.")

@@ -25,3 +25,6 @@ AtCost = Annotated[
 Metric = Annotated[
     str | None, Parameter(help="Compare and draw this metric, or fitness, at equal cost.")
 ]
+SameTask = Annotated[
+    bool, Parameter(help="State that the recorded loops ran on the same task as the other runs.")
+]

@@ -22,6 +22,12 @@ from evodb.analytics.compare.run_curves import (
     lacks_fresh_scores,
     quantity_of,
 )
+from evodb.analytics.compare.same_task import (
+    join_tasks,
+    require_costs,
+    shared_threshold,
+    with_shared_scores,
+)
 from evodb.core.arrays import Floats
 from evodb.core.run import Run
 
@@ -34,22 +40,33 @@ def compare_runs(
     at: float | None = None,
     by_score: bool = False,
     named: Collection[int] = (),
+    same_task: bool = False,
 ) -> Comparison:
     """Group the runs by task and configuration, and test each pair of groups on one task.
 
     Without their `recorded` curves, it has only what the summaries tell. Scores are taken `at`
     that cost, and with `by_score` they decide every pair. Forks that are `named` get a curve each,
-    and count in nothing else.
+    and count in nothing else. With `same_task`, which needs the curves, all groups have one task.
     """
     unmeasured = {run.run for run in runs if run.evaluations and cost_of(run, by) <= 0}
     measured = [run for run in runs if run.run not in unmeasured]
     groups, set_aside = group_runs(measured)
     if unmeasured:
         set_aside.append(SetAside(f"no {by} were recorded", sorted(unmeasured)))
+    same = None
+    if same_task:
+        require_costs(runs, measured, by)
+        groups, same = join_tasks(groups)
     by_task = defaultdict(list)
     for group in groups + forks_alone([run for run in measured if run.run in named], groups):
         by_task[group.task_label].append(group)
-    comparison = Comparison(by, [], [], set_aside, by_score=by_score)
+    if same:
+        assert recorded
+        joined = [run for group in by_task[same.task_label] for run in group.runs]
+        same.threshold = shared_threshold(joined, recorded)
+        recorded = with_shared_scores(joined, recorded)
+        by_score = by_score or same.threshold is None
+    comparison = Comparison(by, [], [], set_aside, by_score=by_score, same_task=same)
     tasks = [_Task(on_task, comparison, recorded, at) for on_task in by_task.values()]
     if at is not None:
         curves = [each for task in tasks for group in task.curves.values() for each in group]
@@ -78,14 +95,17 @@ class _Task:
         self._groups = {group.label: group for group in groups}
         self._comparison, self._recorded = comparison, recorded
         self.curves: dict[str, list[RunCurve]] = {}
+        same = comparison.same_task
+        self._uses_solutions = same is None or same.threshold is not None
         if recorded is None:
             return
         by = comparison.by
         self._quantity = quantity_of([run for group in groups for run in group.runs], recorded)
         for group in groups:
-            self.curves[group.label] = [
-                curve_of(run, recorded, self._quantity, by) for run in group.runs
-            ]
+            curves = [curve_of(run, recorded, self._quantity, by) for run in group.runs]
+            if not self._uses_solutions:
+                curves = [each._replace(holds=False, solved=math.inf) for each in curves]
+            self.curves[group.label] = curves
         counted = [group for group in groups if not group.is_fork] or groups
         self._counted = [each for group in counted for each in self.curves[group.label]]
         self._cost = equal_cost.common_cost(self._counted, by) if at is None else at
@@ -97,6 +117,9 @@ class _Task:
         groups = [group for group in self._groups.values() if not group.is_fork]
         ranked = sorted(map(self._figures, groups), key=self._place)
         pairs = compare_pairs(ranked, comparison.by, by_score=comparison.by_score)
+        if not self._uses_solutions:
+            for pair in pairs:
+                pair.ert_ratio = pair.ert_ratio_interval = None
         comparison.groups += [figures.group for figures in ranked]
         comparison.pairs += pairs
         if self._recorded is None:
@@ -130,7 +153,7 @@ class _Task:
         kind = self._quantity.kind
         unscored = [run.run for run in runs if lacks_fresh_scores(recorded.folds[run.run])]
         trials, steps = np.sum([fold.fresh_cost for fold in folds], axis=0).tolist()
-        spent = sum(run.steps for run in runs) if steps else sum(run.evaluations for run in runs)
+        spent = sum(run.steps if steps else run.evaluations for run in runs if not run.external)
         shortest = min(self._counted, key=lambda each: (each.holds, each.spent))
         is_cut = not shortest.holds and any_goes_well_past(self._counted, self._cost)
         return Scoring(
@@ -145,6 +168,7 @@ class _Task:
             or not solutions_settle([figures.group for figures in ranked], pairs),
             fresh_share=(steps or trials) / spent if kind == "fresh" else None,
             unscored=sorted(unscored) if kind == "validated" else [],
+            uses_solutions=self._uses_solutions,
         )
 
     def _add_curves(self, scoring: Scoring, ranked: list[str]) -> None:

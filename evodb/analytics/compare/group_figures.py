@@ -75,6 +75,7 @@ def figures_of(members: RunGroup, by: Measure, scores: ScoresAtCost | None) -> G
         unseen={name: _summary_of(means) for name, means in unseen.items()},
         curve=[(0.0, 0.0), *zip(curve.costs.tolist(), curve.probabilities.tolist(), strict=True)],
         score=summary_of(scores) if scores else None,
+        external=first.external,
     )
     stops = frozenset(map(_limit, runs))
     return GroupFigures(group, runs, sample, erts, stops, unseen, rule, scores)

@@ -20,7 +20,7 @@ from evodb.analytics.compare.grouping import RunGroup, algo_settings
 from evodb.analytics.compare.results import TAIL, Grid, Interval, SettingEffect, ValueEffect
 from evodb.analytics.compare.significance import holm, mean_ranks
 from evodb.core.arrays import Floats, Ints
-from evodb.core.identity import plain_name, value_key
+from evodb.core.identity import plain_name, task_key, value_key
 
 _FEWEST_REPEATS = 4  # runs beyond one for each combination, from which the seeds' part is known
 
@@ -55,7 +55,8 @@ def grids_of(groups: Sequence[tuple[RunGroup, Floats]]) -> list[Grid]:
     by_algo = defaultdict(list)
     for group, merits in groups:
         run = group.runs[0]
-        by_algo[plain_name(run.algo), run.algo_version, run.external].append((group, merits))
+        key = plain_name(run.algo), run.algo_version, run.external, task_key(run)
+        by_algo[key].append((group, merits))
     grids = (_analysed(*_complete_grid(_cells_of(each))) for each in by_algo.values())
     return [grid for grid in grids if grid]
 

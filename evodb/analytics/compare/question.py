@@ -16,21 +16,29 @@ from evodb.store.database import Database
 
 
 class Question(NamedTuple):
-    """Any unit of cost, and any cost and metric by which to compare scores."""
+    """Any unit of cost, and any cost and metric by which to compare scores.
+
+    same_task: the user states that recorded loops ran on the same task as the other runs.
+    """
 
     by: Measure | None
     at: float | None
     metric: str | None
+    same_task: bool
 
     @classmethod
-    def checked(cls, by: Measure | None, at: float | None, metric: str | None) -> Self:
+    def checked(
+        cls, by: Measure | None, at: float | None, metric: str | None, same_task: bool
+    ) -> Self:
         """From a user's arguments. Raises `BadInput` for one that makes no sense."""
         if by is not None and by not in get_args(Measure):
             raise BadInput(f"Can't compare by {by!r}. {nearest_choice(by, get_args(Measure))}")
         cost = None if at is None else _checked_cost(at)
         if not isinstance(metric, str | None):
             raise BadInput(f"Give the name of one metric, not {shown(metric)}.")
-        return cls(by, cost, metric)
+        if not isinstance(same_task, bool):
+            raise BadInput(f"`same_task` must be True or False, not {shown(same_task)}.")
+        return cls(by, cost, metric, same_task)
 
     @property
     def by_score(self) -> bool:
@@ -49,14 +57,20 @@ def answer(
     forks = {run.run for run in runs if named and run.forked_from}
     by = question.by or default_measure(runs)
     comparison = None
-    if scanned >= SLOW_TO_SCAN and not (curves or forks or question.by_score):
+    if scanned >= SLOW_TO_SCAN and not (curves or forks or question.by_score or question.same_task):
         comparison = _by_solutions(runs, by)
     if comparison is None:
         recorded = read_curves(database, runs, question.metric)
         from evodb.analytics.compare.analysis import compare_runs  # scipy is slow: refuse first
 
         comparison = compare_runs(
-            runs, by, recorded, at=question.at, by_score=question.by_score, named=forks
+            runs,
+            by,
+            recorded,
+            at=question.at,
+            by_score=question.by_score,
+            named=forks,
+            same_task=question.same_task,
         )
     comparison.scanned = scanned
     return comparison

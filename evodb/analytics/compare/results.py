@@ -25,6 +25,20 @@ class SetAside(Struct):
     runs: list[int]
 
 
+class SameTask(Struct):
+    """The `tasks` that the user stated to be the same, which count as the one in `task_label`.
+
+    negated: the methods that minimised where others didn't, so their scores are negated losses.
+    threshold: the fitness that solved the task in every run, if there is one. Without it, each
+        group's figures on solutions follow its own rule, and scores alone decide.
+    """
+
+    task_label: str
+    tasks: list[str]
+    negated: list[str]
+    threshold: float | None = None
+
+
 class Unseen(Struct):
     """The interquartile mean of `runs` champions' mean returns on one set of unseen episodes.
 
@@ -59,6 +73,7 @@ class Group(Struct, kw_only=True):
     staircase, as (cost, probability of a solution), from (0, 0) to the longest run's cost.
     `limits` has each different budget of its runs, by unit, and `budgets` the range of those in
     evaluations, if there are any. `score` is None if no run has one at the task's equal cost.
+    `external` runs were recorded from another program's loop.
     """
 
     label: str
@@ -83,6 +98,7 @@ class Group(Struct, kw_only=True):
     unseen: dict[str, Unseen]
     curve: list[tuple[float, float]]
     score: Score | None = None
+    external: bool = False
 
 
 class Pair(Struct, kw_only=True):
@@ -123,6 +139,7 @@ class Scoring(Struct, kw_only=True):
     decides: solutions don't settle the comparison, so the scores are what to show.
     fresh_share: what the fresh episodes cost, as a share of the runs' steps, or else their trials.
     unscored: the runs whose lack of fresh scores made the kind "validated".
+    uses_solutions: false where a solution doesn't mean the same in all runs. See `SameTask`.
     """
 
     task_label: str
@@ -135,6 +152,7 @@ class Scoring(Struct, kw_only=True):
     decides: bool
     fresh_share: float | None
     unscored: list[int]
+    uses_solutions: bool = True
 
 
 class Curve(Struct, kw_only=True):
@@ -219,10 +237,11 @@ class Grid(Struct, kw_only=True):
 class Comparison(Struct):
     """Groups and curves come task by task, with the lowest ERT first, or the best score.
 
-    by_score: a cost or a metric was asked for, so scores decide every pair and the order.
+    by_score: scores decide every pair and the order, as when a cost or a metric was asked for.
     scorings: one for each task, unless the runs' curves weren't read.
     ranking: None unless two methods ran on two tasks.
     scanned: how many runs are from before format 0004, whose curves take a scan of their trials.
+    same_task: what the user's statement joined, or None.
     """
 
     by: Measure
@@ -235,6 +254,7 @@ class Comparison(Struct):
     ranking: Ranking | None = None
     grids: list[Grid] = []
     scanned: int = 0
+    same_task: SameTask | None = None
 
     def scoring_of(self, task_label: str) -> Scoring | None:
         """What the scores on this task are."""

@@ -20,6 +20,8 @@ from evodb.store.curves import curves_of
 from evodb.store.database import Database
 
 FITNESS = "fitness"
+LOGGED_FRESH = PREFIX + FRESH
+"""The series in which a recorded loop gives its champion's fitness on fresh episodes."""
 _BUILT_IN = (FITNESS, BEST, MEAN, DIVERSITY)
 _FITNESS_SERIES: dict[str, tuple[ScoreKind, str]] = {
     BEST: ("best", "best {} so far"),
@@ -70,7 +72,7 @@ class RunCurve(NamedTuple):
 def read_curves(database: Database, runs: Sequence[Run], metric: str | None) -> Recorded:
     """Read what a comparison of this metric needs. Raises `BadInput` if no run has it."""
     ids = [run.run for run in runs]
-    wanted = {*_FITNESS_SERIES} if metric in (None, FITNESS) else {metric}
+    wanted = {*_FITNESS_SERIES, LOGGED_FRESH} if metric in (None, FITNESS) else {metric, BEST}
     wanted.add(f"{PREFIX}{metric}")
     folds, known = {}, set[str]()
     for run, fold in zip(ids, curves_of(database, ids), strict=True):
@@ -98,14 +100,15 @@ def quantity_of(runs: Sequence[Run], recorded: Recorded) -> Quantity:
     series = recorded.series or _fitness_series(folds)
     if series in _FITNESS_SERIES:
         kind, words = _FITNESS_SERIES[series]
-        lower = is_minimised(runs[0])
+        lower = all(map(is_minimised, runs))
         return Quantity(series, kind, words.format("loss" if lower else FITNESS), lower)
     metric = series.removeprefix(PREFIX)
-    objectives = runs[0].config["task"].get("objectives") if runs[0].external else None
-    lower = isinstance(objectives, dict) and objectives.get(metric) == "min"
+    aims = {_aim_of(run, metric) for run in runs}
+    if aims >= {"min", "max"}:
+        raise BadInput(f"Some of these runs minimise {metric!r}, and others maximise it.")
     of_trials = any(series in fold.sums for fold in folds)
     name = f"generation's mean {metric}" if of_trials else metric
-    return Quantity(series, "metric", printable(name), lower)
+    return Quantity(series, "metric", printable(name), "min" in aims)
 
 
 def curve_of(run: Run, recorded: Recorded, quantity: Quantity, by: Measure) -> RunCurve:
@@ -128,6 +131,12 @@ def curve_of(run: Run, recorded: Recorded, quantity: Quantity, by: Measure) -> R
 def lacks_fresh_scores(fold: CurveFold) -> bool:
     """Whether the run has champions that haven't played their fresh episodes."""
     return VALIDATED in fold.series and FRESH not in fold.series
+
+
+def _aim_of(run: Run, metric: str) -> str | None:
+    """The metric's direction, if it is one of a recorded loop's objectives."""
+    objectives = run.config["task"].get("objectives") if run.external else None
+    return objectives.get(metric) if isinstance(objectives, dict) else None
 
 
 def _fitness_series(folds: Sequence[CurveFold]) -> str:

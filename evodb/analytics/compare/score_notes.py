@@ -13,7 +13,7 @@ def score_notes(comparison: Comparison, scoring: Scoring) -> list[str]:
     """The notes on the scores and the learning curves of one task."""
     task, cost = scoring.task_label, in_words(scoring.cost, comparison.by)
     groups, curves = comparison.tasks().get(task, []), comparison.curves_of(task)
-    lines = _notes_on_kind(scoring)
+    lines = _notes_on_kind(scoring, with_loops=any(group.external for group in groups))
     if scoring.cut_by:
         lines.append(
             f"Scores on {task} are at {cost}, where run {scoring.cut_by} ended. "
@@ -27,7 +27,8 @@ def score_notes(comparison: Comparison, scoring: Scoring) -> list[str]:
             f"On {task}, {counted(held, 'run')} stopped at a solution before {cost}, and the last "
             f"score stands from there on.{ties} --keep-going spends the whole budget."
         )
-    if comparison.by_score and any(_solves_after(group, scoring.cost) for group in groups):
+    solves_later = any(_solves_after(group, scoring.cost) for group in groups)
+    if comparison.by_score and scoring.uses_solutions and solves_later:
         lines.append(f"On {task}, the column `solved` also counts solutions after {cost}.")
     lines += [note for group in groups for note in _notes_on_missing_scores(group, cost)]
     lines += [
@@ -80,11 +81,12 @@ def _solves_after(group: Group, cost: float) -> bool:
     return group.curve[-1][1] > by_then
 
 
-def _notes_on_kind(scoring: Scoring) -> list[str]:
+def _notes_on_kind(scoring: Scoring, *, with_loops: bool) -> list[str]:
     task = scoring.task_label
     if scoring.fresh_share:
+        whose = "evodb's own champions" if with_loops else f"The champions on {task}"
         return [
-            f"The champions on {task} played their fresh episodes after the runs had ended. That "
+            f"{whose} played their fresh episodes after the runs had ended. That "
             f"added {scoring.fresh_share:.1%} to the work, and isn't counted as cost."
         ]
     if scoring.kind == "validated":

@@ -17,6 +17,7 @@ from evodb.analytics.compare.results import (
     Scoring,
     Unseen,
 )
+from evodb.analytics.compare.same_task_notes import same_task_notes
 from evodb.analytics.compare.score_notes import listed, ranking_notes, score_notes
 from evodb.core.budget import UNIT_NAMES, Budget, in_words, plain_number, shared_unit
 from evodb.core.text import printable, readable_setting
@@ -56,10 +57,11 @@ def group_table(
     and with `by_score` so are the unseen returns, which are from the runs' ends.
     """
     with_scores = bool(scoring and scoring.decides)
-    columns = {
-        "method": [group.method for group in groups],
-        "solved": [f"{group.solved}/{group.runs}" for group in groups],
-    }
+    columns = {"method": [group.method for group in groups]}
+    if scoring and not scoring.uses_solutions:
+        columns["runs"] = [str(group.runs) for group in groups]
+    else:
+        columns["solved"] = [f"{group.solved}/{group.runs}" for group in groups]
     if not by_score and (not with_scores or any(group.solved for group in groups)):
         columns |= {
             "success %": [with_interval(g.success, g.success_interval, _percent) for g in groups],
@@ -158,6 +160,7 @@ def notes(comparison: Comparison, *, all_scores: bool = False) -> list[str]:
     Those on scores come where scores decide, or everywhere with `all_scores`.
     """
     lines = [f"Left out, {listed(each.runs)}: {each.reason}." for each in comparison.set_aside]
+    lines += same_task_notes(comparison)
     for group in comparison.groups:
         if group.unfinished and not comparison.by_score:
             lines.append(
@@ -210,6 +213,8 @@ def _notes_on_budgets(task: str, groups: Sequence[Group], by: str) -> list[str]:
             f"Budgets on {task} {how}. The median, the score and the test allow for that; the "
             "other figures depend on the budget."
         )
+        if len({group.external for group in groups}) > 1:
+            lines[-1] += " A loop's budget is taken to be the evaluations that it spent."
     if some_unsolved and unit not in (None, "evaluations", by):
         lines.append(
             f"Budgets on {task} are in {unit}, so its unsolved runs had unequal {by}. "

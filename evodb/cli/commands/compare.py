@@ -18,6 +18,7 @@ def compare(
     by: filters.CostUnit = None,
     at: filters.AtCost = None,
     metric: filters.Metric = None,
+    same_task: filters.SameTask = False,
     plot: Annotated[Path | None, Parameter(help="Draw the curves in a PNG, SVG or PDF.")] = None,
     format: Annotated[formats.Format, Parameter(help="How to print the tables.")] = "table",
     only: Annotated[
@@ -44,6 +45,7 @@ def compare(
         by=by,
         at=at,
         metric=metric,
+        same_task=same_task,
         plot=plot,
         curves=only in ("curves", "ranking", "settings"),
         db=db,

@@ -20,6 +20,7 @@ def report(
     by: filters.CostUnit = None,
     at: filters.AtCost = None,
     metric: filters.Metric = None,
+    same_task: filters.SameTask = False,
     db: options.Db = None,
     json: options.Json = False,
 ) -> None:
@@ -37,6 +38,7 @@ def report(
         by=by,
         at=at,
         metric=metric,
+        same_task=same_task,
         db=db,
     )
     if json:
