@@ -75,6 +75,11 @@ class Problem(Struct, frozen=True, kw_only=True):
     input_names: tuple[str, ...] = ()
     action_names: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for name in ("input_scale", "actions", "input_names", "action_names"):
+            if isinstance(getattr(self, name), Action | str | int | float):
+                raise ValueError(f"a Problem's {name} must be a tuple. For one item, write (item,)")
+
     @property
     def inputs(self) -> int:
         """How many inputs a network has, without any bias."""
@@ -98,9 +103,6 @@ class Problem(Struct, frozen=True, kw_only=True):
 
     def plain(self) -> "Problem":
         """As the log will give it back: a user's may hold lists, and numpy's numbers."""
-        for name in ("input_scale", "actions", "input_names", "action_names"):
-            if isinstance(getattr(self, name), Action | str | int | float):
-                raise ValueError(f"a Problem's {name} must be a tuple. For one item, write (item,)")
         return convert(to_builtins(self, enc_hook=lambda value: value.tolist()), Problem)
 
     def check(self) -> None:

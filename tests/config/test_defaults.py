@@ -115,3 +115,22 @@ class Racer(Neat, frozen=True, kw_only=True):
 def test_a_later_setting_that_a_subclass_turns_on_can_be_turned_off():
     config = configure(Racer, "snake", overrides=from_settings({"algo.racing": False}))
     assert build_algorithm(config).racing is False
+
+
+class Untupled(evodb.Task, frozen=True, kw_only=True):
+    def problem(self):
+        return evodb.Problem(input_scale=(1.0,), actions=evodb.Continuous(0, 2), horizon=1)
+
+
+@pytest.mark.parametrize(
+    ("task", "hint"),
+    [
+        (Untupled, f"actions must be a tuple. For one item, write (item,) (at {__file__}"),
+        ("tank.py", "as in FILE.py:Name."),
+        ("CartPole-v1", "write gym:cartpole-v1."),
+    ],
+)
+def test_a_common_slip_in_giving_a_task_is_named(task, hint):
+    with pytest.raises(evodb.BadInput) as refusal:
+        configure("cne", task)
+    assert hint in str(refusal.value)

@@ -12,7 +12,7 @@ from evodb.analytics.compare.score_notes import listed
 from evodb.analytics.explain.explanation import Explanation, explanation_of
 from evodb.analytics.lineage.explorer import Explorer
 from evodb.analytics.report.folders import FolderHider
-from evodb.analytics.report.logs import LazyLogs, read_each
+from evodb.analytics.report.logs import logs_of, read_each
 from evodb.analytics.report.network import Picture, picture_of
 from evodb.analytics.report.repeating import Repetition, repetition_of
 from evodb.analytics.run_facts import outcome_facts, provenance_facts, setting_facts
@@ -77,7 +77,7 @@ def configurations_of(
                 members,
                 setting_facts(members[0]),
                 _provenance(database, ids),
-                repetition_of(LazyLogs(database, ids), hider),
+                repetition_of(logs_of(database, ids), hider),
                 _champion(database, members) if places[task] <= MOST_CHAMPIONS else None,
             )
         )

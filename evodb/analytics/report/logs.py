@@ -1,7 +1,7 @@
 """Reading a little of very many runs, in few transactions and without keeping it all."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from evodb.store.database import Database
 from evodb.store.log import RunLog
@@ -20,22 +20,9 @@ def read_each(
         yield from found
 
 
-class LazyLogs(Sequence[RunLog]):
+def logs_of(database: Database, runs: Sequence[int]) -> Iterator[RunLog]:
     """The logs of these runs. Each is opened when it is reached, and none is kept."""
-
-    def __init__(self, database: Database, runs: Sequence[int]) -> None:
-        self._database, self._runs = database, runs
-
-    def __len__(self) -> int:
-        return len(self._runs)
-
-    def __getitem__(self, place: Any) -> Any:
-        if isinstance(place, slice):
-            return LazyLogs(self._database, self._runs[place])
-        return RunLog(self._database, self._runs[place])
-
-    def __iter__(self) -> Iterator[RunLog]:
-        return read_each(self._database, self._runs, _with_notes)
+    return read_each(database, runs, _with_notes)
 
 
 def _with_notes(database: Database, run: int) -> RunLog:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -35,7 +35,7 @@ class _NoCommand(Exception):
     """No command repeats a run. The message ends the sentence "No command repeats …"."""
 
 
-def repetition_of(logs: Sequence[RunLog], hider: FolderHider) -> Repetition:
+def repetition_of(logs: Iterable[RunLog], hider: FolderHider) -> Repetition:
     """How to repeat these runs, whose seeds differ. Those that differ in no more share a sweep."""
     seeds: dict[tuple[str, ...], list[int]] = defaultdict(list)
     caveats: dict[str, list[int]] = defaultdict(list)
