@@ -6,9 +6,11 @@ the integers, and `values`, which holds the floats.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from typing import Any, cast
 
 import numpy as np
+from numba import float64, int64
 
 from evodb.compiled.actions import action_codes, decode
 from evodb.compiled.circuits import activate, inputs_are_finite
@@ -70,9 +72,7 @@ class Policies:
 
         It returns whether the inputs were finite.
         """
-        step = partial(_step_one, self._layout, self._values, network)
-        step()
-        return step
+        return partial(_compiled_step(), self._layout, self._values, network)
 
 
 def _starts_of(parts: Sequence[Array]) -> Ints:
@@ -102,8 +102,14 @@ def _step(layout: Ints, values: Floats, network: int, slots: Floats, decisions: 
     return inputs_are_finite(slots, inputs)
 
 
-@kernel
+@partial(kernel, nogil=False)  # a step is too short to be worth releasing the GIL
 def _step_one(layout: Ints, values: Floats, network: int) -> bool:
     layout, values = borrowed(layout), borrowed(values)
     slots, decisions = _part(layout, values, _SLOTS), _part(layout, values, _DECISIONS)
     return _step(layout, values, network, slots, decisions)
+
+
+@cache
+def _compiled_step() -> Any:
+    """`_step_one` without numba's check of the arguments' types, which `Policies` has fixed."""
+    return cast(Any, _step_one).compile((int64[::1], float64[::1], int64))

@@ -13,6 +13,8 @@ from evodb.core.text import shown
 
 ObservationWriter: TypeAlias = Callable[[Any], None]
 _NUMBERS = "biuf"  # numpy's kinds of dtype
+# Making a union takes several times as long as testing for it.
+_SEQUENCE, _INFO, _INTEGER = tuple | list, dict | Mapping | None, int | np.integer
 
 
 class Misfit(Exception):
@@ -27,8 +29,8 @@ class Misfit(Exception):
 
 def observation_of_reset(returned: Any) -> Any:
     """The observation in what `reset` returned."""
-    is_pair = isinstance(returned, tuple | list) and len(returned) == 2
-    if not (is_pair and isinstance(returned[1], dict | Mapping | None)):
+    is_pair = isinstance(returned, _SEQUENCE) and len(returned) == 2
+    if not (is_pair and isinstance(returned[1], _INFO)):
         raise ContractError(
             f"reset() must return (observation, info), and it returned {shown(returned)}. "
             "End it with `return observation, {}`"
@@ -38,7 +40,7 @@ def observation_of_reset(returned: Any) -> Any:
 
 def parts_of_step(returned: Any) -> tuple[Any, float, bool]:
     """The observation, the reward and whether the episode is over, from what `step` returned."""
-    count = len(returned) if isinstance(returned, tuple | list) else None
+    count = len(returned) if isinstance(returned, _SEQUENCE) else None
     if count != 5:
         fix = ""
         if count == 4:
@@ -106,7 +108,7 @@ def _discrete_writer(space: Space, inputs: Floats) -> ObservationWriter:
     start, size, dtype = space.starts[0], space.sizes[0], np.dtype(np.int64)
 
     def write(value: Any) -> None:
-        if not isinstance(value, int | np.integer):
+        if not isinstance(value, _INTEGER):
             value = _converted(value, dtype, 1)[0]
         place = int(value) - start
         if not 0 <= place < size:
