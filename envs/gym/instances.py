@@ -1,15 +1,17 @@
 """Making instances of an environment, and seeding what its `reset` leaves unseeded."""
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import gymnasium
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.utils import seeding
 
 from evodb.envs.user.generators import borrowed_globals, seed_globals
 
@@ -92,6 +94,9 @@ class Instances:
         if not self.self_contained:
             seed_globals(seed)
             _unseed(self._spaces_to_seed)
+        elif env is self._kept:
+            env.np_random.bit_generator.state = _seeded_state(seed)
+            return env.reset()
         return env.reset(seed=seed)
 
     def _seeded_instance(self, entropy: int) -> Any:
@@ -112,6 +117,16 @@ def layers_of(env: Any) -> Iterator[Any]:
         yield env
         env = env.env
     yield env
+
+
+@lru_cache(maxsize=1024)
+def _seeded_state(seed: int) -> Mapping[str, Any]:
+    """The state of the generator that `reset(seed=seed)` makes.
+
+    Seeding costs several simple steps, and all networks of a generation play the same seeds.
+    """
+    generator, _ = seeding.np_random(seed)
+    return generator.bit_generator.state
 
 
 def _constructor(source: Any, kwargs: dict[str, Any], step_limit: int | None) -> Callable[[], Any]:

@@ -13,7 +13,7 @@ from gymnasium.envs import toy_text
 import evodb
 from evodb.config.configure import build_task, configure
 from evodb.config.overrides import from_settings
-from evodb.envs.gym.instances import SELF_CONTAINED
+from evodb.envs.gym.instances import SELF_CONTAINED, Instances
 from evodb.envs.gym.reading import observation_writer
 from evodb.envs.gym.spaces import describe
 from evodb.envs.user.probes import trial_networks
@@ -279,6 +279,15 @@ def test_an_environment_that_is_reused_by_default_needs_nothing_but_its_reset(
     seeded_and_new = built(lambda: gymnasium.make(name), **settings)
     networks = trial_networks(kept.problem(), 3)
     assert_same(evaluated(kept, networks), evaluated(seeded_and_new, networks))
+
+
+def test_the_kept_instance_is_reset_as_gymnasium_would_seed_it():
+    instances = Instances(gymnasium.spec("CartPole-v1"), {}, None, None)
+    plain = gymnasium.make("CartPole-v1")
+    with instances.for_trial(0) as kept:
+        for seed in (3, 4, 3, 3, 2**31 - 1):
+            assert np.array_equal(instances.reset(kept, seed)[0], plain.reset(seed=seed)[0])
+            assert kept.np_random.random() == plain.np_random.random()
 
 
 class Unreachable(Sign):
