@@ -17,6 +17,7 @@ from evodb.config.configure import (
     changed_definitions,
     problem_of,
     refusing,
+    usable_problem,
 )
 from evodb.config.user_code import describe_error
 from evodb.core.budget import Budget
@@ -81,9 +82,9 @@ def starting(
     the event has no provenance.
     """
     check_name(name)  # before the task's check, which may be slow
-    problem = problem_of(config)
     with refusing(config.task):
         task = task or build_task(config)
+        problem = usable_problem(task)
         unrepeatable = task.verify()
         moments = tuple(task.sample_inputs().tolist()) if problem.normalised else ()
     if moments and config.max_steps and config.max_steps <= moments[0]:
