@@ -74,7 +74,7 @@ class GlobalState(NamedTuple):
     def restore(self) -> None:
         """Put every generator back in this state."""
         random.setstate(self.python)
-        np.random.set_state(self.numpy)
+        np.random.set_state(_with_lists(self.numpy))
         if self.torch is not None:
             _torch_generator().set_state(self.torch)
         _entropy.seed, _entropy.draws = self.entropy
@@ -149,6 +149,14 @@ def _gather(pending: Iterator[Item], ready: list[Item]) -> bool:
         if time.monotonic() >= due:
             return True
     return False
+
+
+def _with_lists(state: Any) -> Any:
+    """numpy's state in a form that it reads three times as fast."""
+    if isinstance(state, dict):  # the program has set another bit generator
+        return state
+    kind, key, *rest = state
+    return kind, key.tolist(), *rest
 
 
 def _torch_generator() -> Any:

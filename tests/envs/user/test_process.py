@@ -26,6 +26,21 @@ def burn(seconds):
         pass
 
 
+@pytest.mark.parametrize("kind", [np.random.MT19937, np.random.PCG64])
+@pytest.mark.filterwarnings("ignore:get_state and legacy")
+def test_numpys_generator_goes_on_as_if_it_had_not_been_borrowed(kind):
+    usual = np.random.get_bit_generator()
+    np.random.set_bit_generator(kind(7))
+    try:
+        drawn = [np.random.normal()]  # it keeps a second number for the next call
+        with borrowed_globals():
+            np.random.normal(size=4)
+        drawn += np.random.normal(size=3).tolist()
+    finally:
+        np.random.set_bit_generator(usual)
+    assert drawn == np.random.RandomState(kind(7)).normal(size=4).tolist()
+
+
 def test_runs_in_threads_get_their_solo_digests(db):
     def fitness(network):
         time.sleep(0.001)
