@@ -54,9 +54,13 @@ def stepping(_: range) -> None:
         _run("sane", task, seed=0, budget=2, settings=plain)
         ratios = []
         for _repeat in range(REPEATS):
-            speed, episodes, steps = _speed("sane", task, budget, plain)
+            speed, episodes, steps = _speed("sane", task, plain, budget=budget)
             ratios.append(speed / _bare_speed(task, episodes, steps))
         report(f"{task}: steps/s over the bare environment's", median(ratios), at_least=0.85)
+        # The checks at the start cost the same however long the run is.
+        speed, episodes, steps = _speed("sane", task, plain, max_steps=10 * steps)
+        ratio = speed / _bare_speed(task, episodes, steps)
+        report(f"{task}: the same for a run of ten times the steps", ratio, at_least=0.85)
 
 
 def reporter(_: range) -> None:
@@ -79,13 +83,13 @@ def _unseen(run: evodb.Run) -> float:
     return fmean(run.unseen["episodes"])
 
 
-def _speed(algo: str, task: str, budget: int, settings: dict) -> tuple[float, int, int]:
+def _speed(algo: str, task: str, settings: dict, **limit: int) -> tuple[float, int, int]:
     """Steps a second of a whole recorded run, with how many episodes and steps it had."""
     with scratch_db() as db:
         evodb.run(algo, f"gym:{task}", budget=1, settings=settings, db=db)  # makes the database
         start = CLOCK()
         run = evodb.run(
-            algo, f"gym:{task}", seed=0, budget=budget, keep_going=True, settings=settings, db=db
+            algo, f"gym:{task}", seed=0, keep_going=True, settings=settings, db=db, **limit
         )
         seconds = CLOCK() - start
         episodes = evodb.sql("select sum(len(episodes)) from trials", runs=[run.run], db=db)

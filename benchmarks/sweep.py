@@ -38,6 +38,9 @@ def measure_scaling(label: str, words: list[object], *, spare_core: bool = False
     report(f"{label}: CPU milliseconds a run", 1000 * work / len(runs))
     report(f"{label}: share of one core's time spent in the runs", work / one)
     report(f"{label}: two cores against one", one / two, at_least=1.8)
+    # Above 1, busy cores slow each other down, as two threads of one physical core do.
+    slowdown = sum(run.seconds for run in runs) / work
+    report(f"{label}: the runs' CPU time on two cores over that on one", slowdown)
     report(f"{label}: digests that differ", differing, at_most=0)
     if spare_core:
         alone, _ = timed_sweep(words, 2, 1)
