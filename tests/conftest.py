@@ -111,5 +111,5 @@ def module(tmp_path, db, monkeypatch):
 @pytest.fixture
 def eager_workers(monkeypatch):
     """`map_on_cores` gives all but its first item to two workers, however quick they are."""
-    monkeypatch.setattr("evodb.parallel.mapping._WORTH_WORKERS", -1.0)
-    monkeypatch.setattr("evodb.parallel.mapping.usable_cores", lambda: 2)
+    monkeypatch.setattr("evodb.processes.mapping._WORTH_WORKERS", -1.0)
+    monkeypatch.setattr("evodb.processes.mapping.usable_cores", lambda: 2)

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from functools import cache
 from typing import TypeVar
 
-from evodb.parallel.pool import ProcessPool
-from evodb.parallel.streams import STDERR, STDOUT, discard
+from evodb.processes.pool import ProcessPool
+from evodb.processes.streams import STDERR, STDOUT, discard
 
 _Result = TypeVar("_Result")
 _NICENESS = 5

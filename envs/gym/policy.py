@@ -6,11 +6,9 @@ the integers, and `values`, which holds the floats.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
-from typing import Any, cast
+from functools import cached_property, partial
 
 import numpy as np
-from numba import float64, int64
 
 from evodb.compiled.actions import action_codes, decode
 from evodb.compiled.circuits import activate, inputs_are_finite
@@ -72,7 +70,9 @@ class Policies:
 
         It returns whether the inputs were finite.
         """
-        return partial(_compiled_step(), self._layout, self._values, network)
+        step = partial(_step_one, self._layout, self._values, network)
+        step()
+        return step
 
 
 def _starts_of(parts: Sequence[Array]) -> Ints:
@@ -107,9 +107,3 @@ def _step_one(layout: Ints, values: Floats, network: int) -> bool:
     layout, values = borrowed(layout), borrowed(values)
     slots, decisions = _part(layout, values, _SLOTS), _part(layout, values, _DECISIONS)
     return _step(layout, values, network, slots, decisions)
-
-
-@cache
-def _compiled_step() -> Any:
-    """`_step_one` without numba's check of the arguments' types, which `Policies` has fixed."""
-    return cast(Any, _step_one).compile((int64[::1], float64[::1], int64))

@@ -13,6 +13,7 @@ from evodb.compiled.rollouts import Rollouts
 from evodb.compiled.states import State
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError
+from evodb.core.metrics import one_nan
 from evodb.core.moments import MOST_OBSERVED_STEPS
 from evodb.core.networks import Networks
 from evodb.core.problem import Problem
@@ -103,17 +104,12 @@ def _generator(_thread: int) -> np.random.Generator:
 
 
 def _results(rollouts: Rollouts, rows: slice, goal: float, horizon: int) -> Results:
-    returns = _with_one_nan(rollouts.returns[rows])
-    fitness = _with_one_nan(mean_returns(returns))
-    halfway = _with_one_nan(mean_returns(rollouts.halfway[rows])) if horizon else None
+    returns = one_nan(rollouts.returns[rows])
+    fitness = one_nan(mean_returns(returns))
+    halfway = one_nan(mean_returns(rollouts.halfway[rows])) if horizon else None
     steps = rollouts.steps[rows].sum(axis=1).astype(np.int64)
     solved = (fitness >= goal) & np.isfinite(fitness)
     return Results(fitness, returns, steps, solved, halfway=halfway)
-
-
-def _with_one_nan(values: Floats) -> Floats:
-    """NaN has many bit patterns, and CPUs differ in which they make."""
-    return np.where(np.isnan(values), np.nan, values)
 
 
 def _pooled(moments: Floats, positions: Sequence[int]) -> Floats:
@@ -129,4 +125,4 @@ def _pooled(moments: Floats, positions: Sequence[int]) -> Floats:
     counted = np.minimum(count, MOST_OBSERVED_STEPS)
     # Adding turns -0 into 0, as CPUs differ in which of the two is the lowest.
     extremes = lowest.min(axis=1) + 0.0, highest.max(axis=1) + 0.0
-    return _with_one_nan(np.hstack([counted, mean, spread * (counted / count), *extremes]))
+    return one_nan(np.hstack([counted, mean, spread * (counted / count), *extremes]))

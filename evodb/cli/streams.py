@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
 from evodb.errors import EvodbError
-from evodb.parallel.streams import STDERR, STDOUT, BlockingFile, discard, message_stream
+from evodb.processes.streams import STDERR, STDOUT, BlockingFile, discard, message_stream
 
 _STDIN = 0
 _BRAILLE = {chr(code): "*" for code in range(0x2801, 0x2900)}

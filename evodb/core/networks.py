@@ -1,6 +1,7 @@
 """Batches of controllers, ready to run. They take raw observations and give outputs in [0, 1]."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -102,35 +103,50 @@ class Layers:
         """The same networks, summing in the same order, so that they give the same bits."""
         count, hidden, columns = self.weights.shape
         fan_in = columns - self.outputs
-
-        # The slots of the three kinds of node.
-        units = self.inputs + 1 + np.arange(hidden)
-        outputs = units[-1] + 1 + np.arange(self.outputs)
-        # Delay nodes come last and copy the units, so every unit reads the previous step.
-        delays = outputs[-1] + 1 + np.arange(hidden if self.recurrent else 0)
-
-        # One network's links, node by node. The slot after the inputs holds the bias.
-        unit_sources = np.concatenate([np.arange(self.inputs + int(self.bias)), delays])
-        sources = np.concatenate(
-            [np.tile(unit_sources, hidden), np.tile(units, self.outputs), units[: len(delays)]]
+        sources, operations, links_per_node, outputs = _wiring(
+            self.inputs, hidden, self.outputs, self.bias, self.recurrent, self.tanh
         )
         weights = [
             self.weights[:, :, :fan_in].reshape(count, -1),
             self.weights[:, :, fan_in:].transpose(0, 2, 1).reshape(count, -1),
-            np.ones((count, len(delays))),
+            np.ones((count, hidden if self.recurrent else 0)),
         ]
-        nodes_of_kind = [hidden, self.outputs, len(delays)]
-        operations = np.repeat([TANH if self.tanh else LOGISTIC, LOGISTIC, SUM], nodes_of_kind)
-        links_per_node = np.repeat([fan_in, hidden, 1], nodes_of_kind)
         return Circuits(
             inputs=self.inputs,
-            node_offsets=np.arange(count + 1) * sum(nodes_of_kind),
-            operations=np.tile(operations.astype(np.uint8), count),
-            link_offsets=offsets_of(np.tile(links_per_node, count)),
-            sources=np.tile(sources.astype(np.int32), count),
-            weights=np.hstack(weights).ravel(),
-            output_slots=np.tile(outputs.astype(np.int32), (count, 1)),
+            node_offsets=np.arange(count + 1) * operations.size,
+            operations=operations.repeat(count, axis=0).ravel(),
+            link_offsets=offsets_of(links_per_node.repeat(count, axis=0).ravel()),
+            sources=sources.repeat(count, axis=0).ravel(),
+            weights=np.concatenate(weights, axis=1).ravel(),
+            output_slots=outputs.repeat(count, axis=0),
         )
+
+
+@lru_cache(maxsize=8)  # some methods ask for one network at a time
+def _wiring(
+    inputs: int, hidden: int, outputs: int, bias: bool, recurrent: bool, tanh: bool
+) -> tuple[Ints, ...]:
+    """One network's sources, operations, links of each node and output slots, each as one row."""
+    # The slots of the three kinds of node.
+    units = inputs + 1 + np.arange(hidden)
+    output_slots = units[-1] + 1 + np.arange(outputs)
+    # Delay nodes come last and copy the units, so every unit reads the previous step.
+    delays = output_slots[-1] + 1 + np.arange(hidden if recurrent else 0)
+
+    # The links, node by node. The slot after the inputs holds the bias.
+    unit_sources = np.concatenate([np.arange(inputs + int(bias)), delays])
+    sources = np.concatenate(
+        [np.tile(unit_sources, hidden), np.tile(units, outputs), units[: len(delays)]]
+    )
+    nodes_of_kind = [hidden, outputs, len(delays)]
+    operations = np.repeat([TANH if tanh else LOGISTIC, LOGISTIC, SUM], nodes_of_kind)
+    links_per_node = np.repeat([len(unit_sources), hidden, 1], nodes_of_kind)
+    return (
+        np.array([sources], np.int32),
+        np.array([operations], np.uint8),
+        np.array([links_per_node]),
+        np.array([output_slots], np.int32),
+    )
 
 
 @dataclass(slots=True)

@@ -1,1 +1,1 @@
-"""Worker processes, and sending users' code to them."""
+"""One run's trials in worker processes, and sending users' code to them."""

@@ -25,8 +25,8 @@ from evodb.core.spaces import UNSEEN_EPISODES
 from evodb.core.task import Results, SolutionRule, Task
 from evodb.envs.user.timeouts import die_at_timeouts
 from evodb.errors import EvodbError
-from evodb.parallel.pool import ProcessPool, WorkerDied
 from evodb.parallel.send_code import SentCode, task_in_worker
+from evodb.processes.pool import ProcessPool, WorkerDied
 from evodb.store import waiting
 
 _CHUNK_SECONDS = 0.1

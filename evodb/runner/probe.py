@@ -18,6 +18,7 @@ from evodb.core.budget import Budget
 from evodb.core.checkpoint import Checkpoint
 from evodb.core.config import Config, Role
 from evodb.core.identity import short_hash
+from evodb.core.metrics import one_nan
 from evodb.core.networks import Layers, Networks
 from evodb.core.problem import Problem
 from evodb.core.rows import Rows
@@ -132,5 +133,4 @@ def _rounded(values: Floats) -> str:
     with np.errstate(invalid="ignore"):
         fractions, exponents = np.frexp(np.asarray(values, np.float64))
         rounded = np.ldexp(np.rint(fractions * 2**_SIGNIFICANT_BITS), exponents)
-    rounded[np.isnan(rounded)] = np.nan  # it has many bit patterns
-    return hashlib.sha256((rounded + 0.0).tobytes()).hexdigest()  # adding turns -0 into 0
+    return hashlib.sha256((one_nan(rounded) + 0.0).tobytes()).hexdigest()  # adding turns -0 into 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from evodb.errors import BadInput, Damaged
-from evodb.parallel.mapping import map_on_cores
+from evodb.processes.mapping import map_on_cores
 from evodb.store import summaries
 from evodb.store.batches import batches_of
 from evodb.store.database import Database

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from evodb.core.run import Run
 from evodb.errors import BadInput, Damaged
-from evodb.parallel.mapping import map_on_cores
+from evodb.processes.mapping import map_on_cores
 from evodb.store import annotations, copies, copying, states, summaries
 from evodb.store.batches import batches_of, size_of
 from evodb.store.copying import SmallCopy, copies_after

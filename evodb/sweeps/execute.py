@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from evodb.config.user_code import starting_folder
 from evodb.core.run import Run
-from evodb.parallel.pool import ProcessPool
 from evodb.parallel.workers import task_maker_on
+from evodb.processes.mapping import usable_cores
+from evodb.processes.pool import ProcessPool
 from evodb.store import summaries
 from evodb.store.database import Database
 from evodb.sweeps import executors
@@ -47,7 +48,7 @@ def execute_sweep(
     """Do what a request asks, in local processes or through the Dask scheduler at an address."""
     with ExitStack() as stack:
         # Users' tasks are tried in this pool first, also for Dask, to spare the driver a crash.
-        size = (workers or executors.usable_cores()) if scheduler is None else 1
+        size = (workers or usable_cores()) if scheduler is None else 1
         pool = stack.enter_context(ProcessPool(size, starting_folder()))
         if scheduler is None:
             pool.submit(warm_up)  # one worker starts while the driver is still planning

@@ -1,6 +1,5 @@
 """Where a sweep's slices run: in local processes, or on a Dask cluster."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -9,7 +8,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from evodb.errors import BadInput, EvodbError
-from evodb.parallel.pool import ProcessPool, WorkerDied
+from evodb.processes.pool import ProcessPool, WorkerDied
 from evodb.sweeps.worker import SliceJob, SliceResult, run_slice, run_slice_alone
 
 _CONNECT_SECONDS = 10
@@ -22,11 +21,6 @@ class SliceExecutor(NamedTuple):
     submit: Callable[[SliceJob], Future[SliceResult]]
     size: Callable[[], int]
     death: type[Exception]
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, which a batch system often restricts."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def local_executor(pool: ProcessPool) -> SliceExecutor:

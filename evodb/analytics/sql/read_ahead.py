@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from evodb.core.allocator import reuse_freed_blocks
-from evodb.parallel.mapping import map_ahead, usable_cores
+from evodb.processes.mapping import map_ahead, usable_cores
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")

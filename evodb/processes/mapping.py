@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from evodb.errors import EvodbError
-from evodb.parallel.pool import ProcessPool, WorkerDied
+from evodb.processes.pool import ProcessPool, WorkerDied
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from evodb.errors import EvodbError
-from evodb.parallel.mapping import map_ahead, map_on_cores
+from evodb.processes.mapping import map_ahead, map_on_cores
 
 SELF = ["/proc/self"] * 6
 linux_only = pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc")

@@ -19,11 +19,11 @@ from queue import LifoQueue
 from typing import Any, Self, TypeVar, cast
 
 from evodb.errors import EvodbError
-from evodb.parallel.streams import STDERR, make_prints_safe
+from evodb.processes.streams import STDERR, make_prints_safe
 
 Returned = TypeVar("Returned")
 
-_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from evodb.parallel.pool import serve; serve()"
+_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from evodb.processes.pool import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 

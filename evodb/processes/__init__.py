@@ -1,0 +1,1 @@
+"""Worker processes, and the streams that they print to."""
