@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import evodb
-from tests.processes import command, run_process
+from tests.subprocesses import command, run_process
 
 NOISY = """
 import atexit, ctypes, os, sys

@@ -5,7 +5,7 @@ import pytest
 import evodb
 from evodb.config import fields, registry
 from evodb.config.overrides import Override
-from tests.processes import run_process
+from tests.subprocesses import run_process
 
 RUN = ("run", "--algo", "eusane", "--budget", 5)
 CLEAN = '[algo]\nhidden = 4\nactivation = "logistic"\n\n[task]\nsteps = 50\n'

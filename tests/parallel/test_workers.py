@@ -9,7 +9,7 @@ import pytest
 import evodb
 from evodb.errors import RunFailed
 from evodb.parallel import workers
-from tests.processes import started, wait_until
+from tests.subprocesses import started, wait_until
 
 FAULTY = """
 import os, pathlib, sys, time

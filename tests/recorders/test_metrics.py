@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import evodb
 from evodb.core.metrics import MAX_NAMES
 from evodb.recorders import open_run
-from tests.processes import wait_until
+from tests.subprocesses import wait_until
 from tests.tampering import execute
 
 ALL = "select generation, trial, name, value from metrics order by all nulls first"

@@ -9,8 +9,8 @@ import pytest
 import evodb
 from evodb.errors import StoreError
 from evodb.store.writer import RunWriter
-from tests.processes import wait_until
 from tests.recorders.loops import released_calls
+from tests.subprocesses import wait_until
 
 
 def rows(query):

@@ -19,7 +19,7 @@ from evodb.store.log import RunLog
 from evodb.store.writer import RunWriter
 from evodb.sweeps import driver as sweep_driver
 from evodb.sweeps.within_budget import within_budget
-from tests.processes import started, wait_for_trials
+from tests.subprocesses import started, wait_for_trials
 from tests.sweeps.toys import CLIMBER
 
 

@@ -5,7 +5,7 @@ from evodb.errors import BadInput
 from evodb.store import copying
 from tests.analytics.lineage.by_hand import small_family
 from tests.analytics.lineage.samples import ALGORITHMS, short_run
-from tests.processes import run_process
+from tests.subprocesses import run_process
 from tests.tampering import execute, flip_a_bit
 
 OWN_TASK = """

@@ -17,8 +17,8 @@ from evodb.store import history
 from evodb.store.database import Database
 from evodb.store.log import RunLog
 from tests.analytics.lineage.samples import ALGORITHMS, LEARNERS
-from tests.processes import started, wait_for_trials
 from tests.runner.sensors import Glider, glide
+from tests.subprocesses import started, wait_for_trials
 
 GLIDER = "tests.runner.sensors:Glider"
 QUICK = {"task.unseen_episodes": 2, "task.max_episode_steps": 4, "task.reuse": True}

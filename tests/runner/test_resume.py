@@ -17,7 +17,7 @@ from evodb.store import history
 from evodb.store.database import Database
 from evodb.store.log import RunLog
 from evodb.store.writer import RunWriter
-from tests.processes import started, wait_for_trials
+from tests.subprocesses import started, wait_for_trials
 
 UNSOLVED = {"seed": 3, "preset": "paper"}
 ENDLESS = ("run", "--algo", "eusane", "--keep-going", "--budget", 10**8, "--set", "task.steps=300")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import evodb
-from tests.processes import run_process
+from tests.subprocesses import run_process
 
 PRELUDE = """
 import multiprocessing, os, signal, sys, time

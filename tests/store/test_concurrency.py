@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import evodb
 from evodb.store.database import Database
-from tests.processes import started, wait_until
+from tests.subprocesses import started, wait_until
 
 WRITERS = 5
 WRITE_QUERY_WRITE_DIE = """

@@ -17,7 +17,7 @@ from evodb.store.database import Database
 from evodb.store.migrate import upgrade
 from tests import tampering
 from tests.analytics.lineage.by_hand import by_hand, small_family
-from tests.processes import run_process
+from tests.subprocesses import run_process
 
 RUN = ("run", "--algo", "sane", "--budget", 20)
 READING = [

@@ -17,8 +17,8 @@ from evodb.store import copying, waiting
 from evodb.store.database import Database
 from evodb.store.writer import RunWriter
 from tests.analytics.lineage.by_hand import by_hand, small_family
-from tests.processes import started, wait_for_trials
 from tests.store.test_displacement import add_trial
+from tests.subprocesses import started, wait_for_trials
 
 HOLD_AND_SUSPEND = """
 import os, pathlib, signal, sys

@@ -10,7 +10,7 @@ import pytest
 
 import evodb
 from evodb.errors import EvodbError
-from tests.processes import wait_until
+from tests.subprocesses import wait_until
 from tests.sweeps.toys import CLIMBER, LOTTERY, unbroken_digests
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -12,7 +12,7 @@ import evodb
 from evodb.store.database import Database
 from evodb.store.writer import RunWriter
 from evodb.sweeps import driver as sweep_driver
-from tests.processes import run_process, started, wait_until
+from tests.subprocesses import run_process, started, wait_until
 from tests.sweeps.toys import CLIMBER, LOTTERY, TOYS, unbroken_digests
 
 

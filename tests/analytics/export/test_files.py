@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 import evodb
 from tests.analytics.lineage.by_hand import small_family
-from tests.processes import run_process
+from tests.subprocesses import run_process
 from tests.tampering import flip_a_bit
 
 HOSTILE = '=x" ]; 9 -> 9 \\N &lt; <b>\x1b\\'

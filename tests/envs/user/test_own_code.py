@@ -12,7 +12,7 @@ import pytest
 import evodb
 from evodb.api.catalog import user_code
 from evodb.errors import RunFailed
-from tests.processes import run_process
+from tests.subprocesses import run_process
 
 TRUNCATION = (Path(__file__).parents[3] / "examples/truncation.py").read_text()
 SHAPE = {"task.inputs": 2, "task.outputs": 1}
