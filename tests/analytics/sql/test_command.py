@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import evodb
 from evodb.cli import formats
-from tests import processes
+from tests import subprocesses
 from tests.analytics.sql.scripted import Script
 
 COUNT = "select count(*) as n from runs where name != 'é'"
@@ -161,7 +161,7 @@ def test_querying_in_a_writing_process_keeps_its_locks(db):
             with pytest.raises(duckdb.PermissionException):
                 session.sql("from runs").to_csv(str(db))
         # Were the locks gone, this reader would take itself for the last one and remove the WAL.
-        assert processes.run_process("sql", "from runs").returncode == 0
+        assert subprocesses.run_process("sql", "from runs").returncode == 0
         assert db.with_name(db.name + "-wal").exists()
 
 

@@ -12,7 +12,7 @@ import pytest
 import evodb
 from evodb.analytics.sql.statements import QueryInterrupted
 from evodb.errors import BadInput, Damaged, EvodbError
-from tests import processes, tampering
+from tests import subprocesses, tampering
 from tests.analytics.sql.scripted import Script
 
 ENDLESS = "select count(*) from range(10_000_000_000_000) t(i) where hash(i) = 9"
@@ -42,8 +42,8 @@ def test_a_session_keeps_its_view_while_runs_go_on(db):
 
 def test_relations_agree_beside_a_live_writer(db):
     arguments = ("--algo", "sane", "--seed", 1, "--budget", 10**8, "--keep-going")
-    with processes.started("run", *arguments, "--set", "task.steps=20"):
-        processes.wait_for_trials(db)
+    with subprocesses.started("run", *arguments, "--set", "task.steps=20"):
+        subprocesses.wait_for_trials(db)
         seen = set()
         while len(seen) < 3:
             ((*counts, credited),) = evodb.sql(AGREEMENT).fetchall()
@@ -100,8 +100,8 @@ def test_a_dropped_relation_frees_the_file(filled):
 
 
 def test_ctrl_c_exits_130_and_leaves_no_file(filled):
-    with processes.started("sql", ENDLESS, "--output", filled.with_name("out.csv")) as process:
-        processes.wait_until(lambda: list(filled.parent.glob("*.partial")))
+    with subprocesses.started("sql", ENDLESS, "--output", filled.with_name("out.csv")) as process:
+        subprocesses.wait_until(lambda: list(filled.parent.glob("*.partial")))
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
         assert "Traceback" not in process.stderr.read()
@@ -109,7 +109,7 @@ def test_ctrl_c_exits_130_and_leaves_no_file(filled):
 
 
 def test_a_reader_that_stops_early_ends_the_command_quietly(filled):
-    with processes.started("sql", "from credits, range(1e9::int)", "--format", "csv") as process:
+    with subprocesses.started("sql", "from credits, range(1e9::int)", "--format", "csv") as process:
         assert process.stdout.readline().startswith('"run"')
         process.stdout.close()
         assert (process.wait(60), process.stderr.read()) == (0, "")
@@ -132,7 +132,7 @@ from evodb.cli.main import execute
 for query in ("from runs", "from generations", "from credits where trial = 2", "from genotypes"):
     assert execute(["sql", query, "--json"]) == 0
 assert not {"numba", "pandas"} & set(sys.modules)"""
-    done = subprocess.run([processes.command()[0], "-c", program], capture_output=True, text=True)
+    done = subprocess.run([subprocesses.command()[0], "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 

@@ -2,7 +2,7 @@ import sys
 
 import evodb
 from evodb.tui import background, frames
-from tests import processes
+from tests import subprocesses
 from tests.tui.driving import SMALL, browsing
 
 FASTEST = ["plus"] * 9
@@ -73,7 +73,7 @@ async def test_a_users_code_is_imported_only_with_consent(db, monkeypatch, capfd
     monkeypatch.chdir(db.parent)
     (db.parent / "their_env.py").write_text(USERS_ENVIRONMENT)
     task = ("--task", "their_env:make", "--budget", 5, "--seed", 1)
-    assert processes.run_process("run", "--algo", "sane", *task).returncode == 0
+    assert subprocesses.run_process("run", "--algo", "sane", *task).returncode == 0
     imported = db.parent / "imported"
     imported.unlink()
     async with browsing(db) as user:

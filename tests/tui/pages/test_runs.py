@@ -4,7 +4,7 @@ import signal
 import pytest
 
 import evodb
-from tests import processes
+from tests import subprocesses
 from tests.tui.driving import LARGE, SMALL, browsing
 
 ENDLESS = ("--algo", "sane", "--seed", 1, "--budget", 10**9, "--keep-going")
@@ -66,8 +66,8 @@ async def test_another_kind_of_file_is_named_and_left_alone(db):
 
 
 async def test_follows_a_live_run_and_resumes_it_beyond_quitting(db):
-    with processes.started("run", *ENDLESS) as writer:
-        processes.wait_for_trials(db)
+    with subprocesses.started("run", *ENDLESS) as writer:
+        subprocesses.wait_for_trials(db)
         async with browsing(db, size=SMALL) as user:
             await user.press("r")
             await user.sees("● running", "already running")
@@ -89,7 +89,7 @@ async def test_follows_a_live_run_and_resumes_it_beyond_quitting(db):
                 raise
     try:
         assert os.getsid(resumed.pid) != os.getsid(0)
-        processes.wait_for_trials(db, more_than=evodb.show(1).evaluations)
+        subprocesses.wait_for_trials(db, more_than=evodb.show(1).evaluations)
     finally:
         resumed.send_signal(signal.SIGTERM)
         resumed.wait()
