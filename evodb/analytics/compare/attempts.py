@@ -82,13 +82,20 @@ class RestartModel:
 
 
 def held_out_gain(runs: Sequence[Sequence[Attempt]]) -> float:
-    """How many times cheaper restarts are on runs that had no say in choosing their time."""
+    """How many times cheaper restarts are on runs that had no say in choosing their time.
+
+    It is set against what the runs really spent. The model would let censored attempts go on,
+    and so credit the restart time with what the budget had saved already.
+    """
     without, with_restart = np.zeros(2), np.zeros(2)  # each is (cost, solutions)
     for fold in range(_FOLDS):
         others = (run for number, run in enumerate(runs) if number % _FOLDS != fold)
         restart = RestartModel(list(chain.from_iterable(others))).best()
         held_out = list(chain.from_iterable(runs[fold::_FOLDS]))
-        model = RestartModel(held_out)
-        without += len(held_out) * np.array(model.at(0))
-        with_restart += len(held_out) * np.array(model.at(restart))
+        recorded = np.sum([(each.ends[-1], each.ending == "solved") for each in held_out], axis=0)
+        without += recorded
+        if restart:
+            with_restart += len(held_out) * np.array(RestartModel(held_out).at(restart))
+        else:
+            with_restart += recorded
     return expected_running_time(*without) / expected_running_time(*with_restart)

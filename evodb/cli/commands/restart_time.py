@@ -39,7 +39,8 @@ def restart_time(
         ]
         for each in found
     )
-    output.print_table(["method", "solved", "ERT", "predicted", "held-out gain", "verdict"], rows)
+    headers = ["method", "solved", "ERT in evaluations", "predicted", "held-out gain", "verdict"]
+    output.print_table(headers, rows)
     for each in found:
         if each.restarts:
             output.tell(

@@ -64,6 +64,12 @@ def test_restarts_are_found_where_runs_get_stuck():
     assert held_out_gain([[each] for each in traces]) > 5
 
 
+def test_the_gain_is_over_the_ert_of_the_runs_as_their_budget_cut_them():
+    stuck = trace(900)._replace(ending="stuck")
+    runs = [[trace(100)]] * 10 + [[stuck, trace(200, solved=False)]] * 10
+    assert held_out_gain(runs) == pytest.approx((100 + 900 + 200) / (3 * 100))
+
+
 def test_one_lucky_run_does_not_set_the_time():
     traces = [trace(1, generation=1), *(trace(cost, generation=1) for cost in range(900, 920))]
     assert RestartModel(traces).best() == 0
