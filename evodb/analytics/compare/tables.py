@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from evodb.analytics.compare.results import (
@@ -23,6 +24,7 @@ from evodb.core.budget import UNIT_NAMES, Budget, in_words, plain_number, shared
 from evodb.core.text import printable, readable_setting
 
 _MOST_PAIRS_SHOWN = 15
+_FEWEST_DIGITS, _MOST_DIGITS = 3, 6
 
 
 class TextTable(NamedTuple):
@@ -32,11 +34,12 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
 
 
-def figure(value: float) -> str:
-    """Three significant digits, or every digit of the whole part."""
+def figure(value: float, digits: int = _FEWEST_DIGITS) -> str:
+    """So many significant digits, or every digit of the whole part unless it is huge."""
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
+    is_whole = 10 ** (digits - 1) - 0.05 <= abs(value) < 1e15
+    return f"{value:,.0f}" if is_whole else f"{value:,.{digits}g}"
 
 
 def with_interval(
@@ -71,9 +74,9 @@ def group_table(
         if with_scores and all(group.median == math.inf for group in groups):
             del columns["median"]
     if with_scores:
-        columns["score IQM"] = [_iqm(group.score, group) for group in groups]
+        columns["score IQM"] = _iqms([group.score for group in groups], groups)
     for name in () if by_score else dict.fromkeys(name for g in groups for name in g.unseen):
-        columns[f"unseen {name} IQM"] = [_iqm(group.unseen.get(name), group) for group in groups]
+        columns[f"unseen {name} IQM"] = _iqms([g.unseen.get(name) for g in groups], groups)
     return _table_of(columns)
 
 
@@ -228,11 +231,22 @@ def _p_value(p: float) -> str:
     return f"{math.floor(p * 1e4) / 1e4:g}" if 0.99 * ALPHA <= p < ALPHA else f"{p:.2g}"
 
 
-def _iqm(score: Score | Unseen | None, group: Group) -> str:
+def _iqms(scores: Sequence[Score | Unseen | None], groups: Sequence[Group]) -> list[str]:
+    """With digits enough to tell the groups apart, and each IQM from the ends of its interval."""
+    known = [score for score in scores if score]
+    sets = [{each.iqm for each in known}, *({each.iqm, *(each.interval or ())} for each in known)]
+    for digits in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
+        write = partial(figure, digits=digits)
+        if all(len(set(map(write, values))) == len(values) for values in sets):
+            break
+    return [_iqm(score, group, write) for score, group in zip(scores, groups, strict=True)]
+
+
+def _iqm(score: Score | Unseen | None, group: Group, write: Callable[[float], str]) -> str:
     if score is None:
         return ""
     counted = f" ({score.runs} runs)" if score.runs != group.runs else ""
-    return with_interval(score.iqm, score.interval) + counted
+    return with_interval(score.iqm, score.interval, write) + counted
 
 
 def _percent(share: float) -> str:

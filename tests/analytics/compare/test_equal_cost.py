@@ -10,21 +10,21 @@ from scipy import stats
 from evodb.analytics.compare import improvement
 from evodb.analytics.compare.grouping import RunGroup
 from evodb.analytics.compare.importance import grids_of
-from evodb.analytics.compare.tables import notes
+from evodb.analytics.compare.tables import figure, group_table, notes
 from evodb.errors import BadInput
 from tests.analytics.compare.samples import compared, scoring, summary
 
 
 def test_scores_decide_where_nothing_is_solved_and_are_scipys():
     rng = np.random.default_rng(0)
-    low, high = rng.normal(0, 1, 11), rng.normal(1.5, 1, 9)
+    low, high = rng.normal(0, 1, 11), rng.normal(1.5, 1, 10)
     result = compared(scoring("low", low) + scoring("high", high))
     assert [group.score.iqm for group in result.groups] == pytest.approx(
         [stats.trim_mean(high, 0.25), stats.trim_mean(low, 0.25)]
     )
     (pair,) = result.pairs
     expected = stats.mannwhitneyu(high, low, method="exact")
-    assert (pair.p, pair.effect) == pytest.approx((expected.pvalue, expected.statistic / 99))
+    assert (pair.p, pair.effect) == pytest.approx((expected.pvalue, expected.statistic / 110))
     assert (pair.verdict, pair.cost) == ("high scores higher at 1,000 evaluations", 1000)
     ends = [(curve.low[-1], curve.iqm[-1], curve.high[-1]) for curve in result.curves]
     scores = [group.score for group in result.groups]
@@ -66,6 +66,17 @@ def test_runs_that_stopped_at_their_solution_lose_to_none_that_went_on():
     result = compared(stopped + went_on, at=1000)
     assert result.pairs[0].verdict == "no detectable difference at 1,000 evaluations"
     assert "8 runs stopped at a solution" in notes(result)[0]
+
+
+def test_scores_get_the_digits_that_tell_them_apart():
+    result = compared(scoring("a", [-922.1]) + scoring("b", [-922.4]))
+    table = group_table(result.groups, result.scorings[0])
+    assert [row[-1] for row in table.rows] == ["-922.1", "-922.4"]
+    result = compared(scoring("a", np.linspace(0.9991, 0.9994, 12)))
+    cell = group_table(result.groups, result.scorings[0]).rows[0][-1]
+    middle, low, high = (float(word.strip("[,]")) for word in cell.split())
+    assert low < middle < high
+    assert figure(-3e200) == "-3e+200"
 
 
 def test_a_budget_that_every_solution_fitted_is_a_cost_that_was_reached():
