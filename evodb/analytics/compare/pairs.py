@@ -8,9 +8,10 @@ import numpy as np
 
 from evodb.analytics.compare import improvement, significance
 from evodb.analytics.compare.costs import Sample, cost_of
-from evodb.analytics.compare.equal_cost import ScoresAtCost, merits
+from evodb.analytics.compare.equal_cost import merits
 from evodb.analytics.compare.group_figures import GroupFigures
 from evodb.analytics.compare.results import ALPHA, MIN_RUNS, Group, Interval, Measure, Pair
+from evodb.analytics.compare.run_curves import Quantity
 from evodb.analytics.compare.significance import Significance
 from evodb.core.arrays import Floats
 from evodb.core.budget import in_words, shared_unit
@@ -153,35 +154,44 @@ def _test_unseen(a: GroupFigures, b: GroupFigures) -> _Test | None:
     name = _shared_unseen(a, b)
     if name is None or a.unseen_rule != b.unseen_rule:
         return None
-    where = f" on unseen {printable(name)}"
-    return _rank_sum(a.unseen[name], b.unseen[name], where, "scores higher")
+    ranks = significance.mean_ranks(np.append(a.unseen[name], b.unseen[name]))
+    ours, theirs = (
+        np.append(known, np.full(each.group.runs - len(known), np.nan))
+        for each, known in zip((a, b), np.split(ranks, [len(a.unseen[name])]), strict=True)
+    )
+    return _rank_sum(ours, theirs, f" on unseen {printable(name)}", "scores higher")
 
 
 def _test_scores(a: GroupFigures, b: GroupFigures, by: Measure) -> _Test | None:
     if not (a.scores and b.scores and a.group.score and b.group.score):
         return None
     ours, theirs = merits([a.scores, b.scores])
-    where = f" at {in_words(a.scores.cost, by)}"
-    test = _rank_sum(ours[~np.isnan(ours)], theirs[~np.isnan(theirs)], where, _lead(a.scores))
-    test = test._replace(cost=a.scores.cost)
-    if not np.isnan(np.append(ours, theirs)).any():
-        return test
-    # Runs may have ended early because they were poor, so the lead must hold whatever they'd score.
-    leader, other = (ours, theirs) if test.outcome.favours_a else (theirs, ours)
-    again = significance.rank_sum(np.nan_to_num(leader, nan=0), np.nan_to_num(other, nan=np.inf))
-    p = max(test.outcome.p, again.p) if again.favours_a else 1.0
-    return test._replace(outcome=test.outcome._replace(p=p), incomplete=True)
+    where, lead = f" at {in_words(a.scores.cost, by)}", _lead(a.scores.quantity)
+    if a.scores.held or b.scores.held:  # then the test isn't one of the values at that cost alone
+        if a.scores.quantity.kind == "metric":
+            where += " or an earlier solution"
+        elif a.scores.quantity.kind == "mean":
+            lead = f"solves more often or {lead}"
+    return _rank_sum(ours, theirs, where, lead)._replace(cost=a.scores.cost)
 
 
 def _rank_sum(ours: Floats, theirs: Floats, where: str, lead: str) -> _Test:
-    fewest = min(len(ours), len(theirs))
-    effect = improvement.probability_higher(ours, theirs)
-    interval = improvement.pair_interval(ours, theirs) if fewest >= MIN_RUNS else None
-    return _Test(significance.rank_sum(ours, theirs), effect, fewest, where, lead, interval)
+    """Test the runs' ranks, which are above 0, or NaN for a run that has no score."""
+    known = ours[~np.isnan(ours)], theirs[~np.isnan(theirs)]
+    fewest, outcome = min(map(len, known)), significance.rank_sum(*known)
+    effect = improvement.probability_higher(*known)
+    interval = improvement.pair_interval(*known) if fewest >= MIN_RUNS else None
+    test = _Test(outcome, effect, fewest, where, lead, interval)
+    if not np.isnan(np.append(ours, theirs)).any():
+        return test
+    # Runs may be missing because they were poor, so the lead must hold whatever they'd score.
+    leader, other = (ours, theirs) if outcome.favours_a else (theirs, ours)
+    again = significance.rank_sum(np.nan_to_num(leader, nan=0), np.nan_to_num(other, nan=np.inf))
+    p = max(outcome.p, again.p) if again.favours_a else 1.0
+    return test._replace(outcome=outcome._replace(p=p), incomplete=True)
 
 
-def _lead(scores: ScoresAtCost) -> str:
-    quantity = scores.quantity
+def _lead(quantity: Quantity) -> str:
     if quantity.kind == "validated":
         return "scores higher in validation"
     if quantity.kind in ("best", "fresh"):

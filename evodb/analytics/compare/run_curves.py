@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from evodb.analytics.compare.costs import cost_of
 from evodb.analytics.compare.results import Measure, ScoreKind
+from evodb.analytics.longest_trials import longest_trials
 from evodb.analytics.run_facts import is_minimised
 from evodb.core.arrays import Floats
 from evodb.core.metrics import PREFIX
@@ -18,6 +19,7 @@ from evodb.store import points
 from evodb.store.curve_fold import BEST, DIVERSITY, FRESH, MEAN, VALIDATED, CurveFold
 from evodb.store.curves import curves_of
 from evodb.store.database import Database
+from evodb.store.log import RunLog
 
 FITNESS = "fitness"
 LOGGED_FRESH = PREFIX + FRESH
@@ -79,7 +81,26 @@ def read_curves(database: Database, runs: Sequence[Run], metric: str | None) -> 
         known.update(fold.series)
         kept = {name: series for name, series in fold.series.items() if name in wanted}
         folds[run] = replace(fold, series=kept)
-    return Recorded(folds, _series_of(metric, known))
+    series = _series_of(metric, known)
+    for run, fold in folds.items():
+        shown = series or (MEAN if fold.noisy and not fold.validates else BEST)
+        if shown in fold.sums and shown in fold.series:  # a mean over trials
+            fold.series[shown] = _whole_means(RunLog(database, run), shown, fold.series[shown])
+    return Recorded(folds, series)
+
+
+def _whole_means(log: RunLog, series: str, stored: bytes) -> bytes:
+    """The stored points, each with the latest mean of whole trials. Those before the first go."""
+    found = longest_trials(log, FITNESS if series == MEAN else series)
+    if found is None:
+        return stored
+    rows = points.unpack(stored)
+    evaluations = rows[:, points.COSTS.index("evaluations")]
+    # After a fork that changed the task, the points begin with the new task.
+    usable = found.whole & ~np.isnan(found.mean) & (found.ends >= evaluations[0])
+    latest = found.ends[usable].searchsorted(evaluations, "right") - 1
+    means = found.mean[usable][latest[latest >= 0]]
+    return points.pack(np.column_stack([rows[latest >= 0, : points.VALUE], means]))
 
 
 def _series_of(metric: str | None, known: set[str]) -> str | None:

@@ -38,8 +38,8 @@ def _on_scores(comparison: Comparison, same: SameTask, scoring: Scoring) -> list
         lines.append(f"The fitness of {', '.join(same.negated)} is the negated loss.")
     if scoring.noisy and scoring.kind == "mean":
         lines.append(
-            "A generation's mean includes the search's random changes, and any trials that a "
-            "method cut short. It doesn't say which method finds the better champion."
+            "A generation's mean includes the search's random changes. It doesn't say which "
+            "method finds the better champion."
         )
     if scoring.noisy and comparison.by == "evaluations":
         lines.append(

@@ -108,7 +108,10 @@ def _notes_on_missing_scores(group: Group, cost: str) -> list[str]:
     if not missing:
         return []
     if not group.score:
-        return [f"{group.label} has no score at {cost}: its runs had ended, or had none yet."]
+        return [
+            f"{group.label} has no score at {cost}: its runs had ended, or had recorded none. "
+            "Episodes that were cut short don't count."
+        ]
     return [
         f"{group.label} has no score at {cost} for {listed(sorted(missing))}. Its IQM is that of "
         "the others, and a verdict must hold whatever the missing scores are."

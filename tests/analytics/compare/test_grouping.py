@@ -118,11 +118,11 @@ def test_a_run_that_counted_no_steps_does_not_win_by_steps():
 
 
 def test_unseen_scores_give_the_interquartile_mean_of_like_runs():
-    scores = [[-1000.0], [1.0], [2.0], [2.0, 4.0], [4.0], [5.0], [6.0], [1000.0]]
+    scores = [[-1000.0], [0.0], [1.0], [2.0], [2.0, 4.0], [4.0], [5.0], [6.0], [7.0], [1000.0]]
     runs = [summary(unseen={"starts": each}) for each in scores]
     runs.append(summary(spent=9000, unseen={"starts": [99.0]}))
     score = compare_runs(runs).groups[0].unseen["starts"]
-    assert (score.iqm, score.runs) == (3.5, 8)
+    assert (score.iqm, score.runs) == (3.5, 10)
     assert score.interval[0] < 3.5 < score.interval[1]
 
 
@@ -134,6 +134,19 @@ def test_unseen_scores_decide_between_like_budgets_where_nothing_is_solved():
     assert (pair.a, pair.test, pair.verdict) == ("b", "rank-sum", "b scores higher on unseen games")
     (pair,) = compare_runs(players("a", 0) + players("b", 7, spent=9000)).pairs
     assert pair.verdict.endswith("come from different budgets or stopping rules")
+
+
+@pytest.mark.parametrize("fate", [{"spent": 9000}, {"status": "failed", "unseen": {}}])
+def test_extending_or_losing_its_worst_runs_gives_a_group_no_lead_on_unseen_scores(fate):
+    runs = [summary(algo="a", unseen={"games": [float(n)]}) for n in range(21)]
+    for n in range(21):
+        fields = {"unseen": {"games": [float(n)]}} | (fate if n < 10 else {})
+        runs.append(summary(algo="b", **fields))
+    (pair,) = compare_runs(runs).pairs
+    assert (pair.better, pair.verdict) == (
+        None,
+        "too few runs have a score on unseen games to tell",
+    )
 
 
 def stepping(algo, outcomes, limit, **fields):

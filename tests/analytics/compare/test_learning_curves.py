@@ -66,9 +66,9 @@ def test_a_named_fork_has_a_curve_of_its_own_which_a_changed_task_starts_afresh(
 def test_losses_and_minimised_objectives_keep_the_users_sign(db):
     goals = {"objectives": {"error": "min", "size": "min"}}
     for algo, floor in ("good", 0), ("poor", 10):
-        for seed in range(5):
+        for seed in range(10):
             with evodb.Recorder(algo, "t", seed=seed, **goals) as recorder:
-                for loss in 50, floor + seed, 70:
+                for loss in 50, floor + seed % 5, 70:
                     recorder.tell([[0.0], [0.0]], [[loss, floor + 1], [99, floor + 3]])
     result = evodb.compare()
     assert (result.scorings[0].name, result.groups[0].score.iqm) == ("best loss so far", 2)
@@ -78,6 +78,41 @@ def test_losses_and_minimised_objectives_keep_the_users_sign(db):
     by_size = evodb.compare(metric="size")
     assert [group.score.iqm for group in by_size.groups] == [2, 12]
     assert by_size.pairs[0].verdict == "good has the lower mean size at 6 evaluations"
+
+
+def test_a_verdict_says_where_solutions_stand_in_for_the_values_at_its_cost(db):
+    for seed in range(5):
+        with evodb.Recorder("wild", "t", seed=seed, threshold=9) as recorder:
+            recorder.tell([[0.0], [8.0]], [9, -99])
+        with evodb.Recorder("calm", "t", seed=seed, threshold=9) as recorder:
+            for _ in range(2):
+                recorder.tell([[0.0], [1.0]], [5, 5])
+    (by_mean,), (by_spread,) = (
+        evodb.compare(metric=m).pairs for m in ("mean_fitness", "diversity")
+    )
+    assert (
+        by_mean.verdict == "wild solves more often or has the higher mean fitness at 4 evaluations"
+    )
+    assert by_spread.verdict.endswith("diversity at 4 evaluations or an earlier solution")
+
+
+@pytest.mark.parametrize("algo", ["auto", "neat"])
+def test_a_mean_is_that_of_the_latest_generation_with_whole_episodes(db, algo):
+    evodb.run(algo, "pendulum", seed=1, budget=3000)
+    query = """select max(trial), avg(fitness) filter (horizon is null and not test) as mean
+               from trials group by generation having mean is not null order by generation"""
+    ends, means = np.array(evodb.sql(query).fetchall()[:-1]).T  # the last one didn't close
+    (curve,) = evodb.compare(metric="mean_fitness").curves
+    assert curve.costs[0] == ends[0] > evodb.generations(1)[0].evaluations
+    assert curve.iqm == pytest.approx(means[ends.searchsorted(curve.costs, "right") - 1])
+    assert evodb.compare(metric="mean_fitness", at=ends[0] - 1).groups[0].score is None
+
+
+def test_a_learners_episodes_count_in_the_mean_if_they_ended_by_themselves(db):
+    evodb.run("q-learning", "single-pole", seed=0, budget=5)
+    (curve,) = evodb.compare().curves
+    for generation in evodb.generations(1)[:2]:
+        assert at(curve, generation.evaluations) == generation.mean_fitness
 
 
 def test_metrics_of_trials_and_generations_even_if_logged_after_their_commit(db, monkeypatch):
