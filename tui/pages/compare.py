@@ -104,7 +104,7 @@ class ComparePage(Page):
             self.metric,
             self._needs_curves,
             set(self.left_out),
-            [(run.uid, run.status) for run in runs],
+            [(run.uid, run.status, run.status == "running" or run.evaluations) for run in runs],
         )
         self._point_at_chosen()
         if asked != self._asked:

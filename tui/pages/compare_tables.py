@@ -14,7 +14,7 @@ from evodb.tui.widgets.chart import Line
 from evodb.tui.widgets.table import TableColumn
 
 _MOST_PAIRS = 15
-_SORTED_BY = {"method": "method", "solved": "solved", "success %": "success", "median": "median"}
+_FIELDS = {"success %": "success", "ERT": "ert"}  # the other headers are their fields' names
 _DROP_ORDER = {"method": 0, "solved": 0, "ERT": 0, "score IQM": 1, "median": 2, "success %": 4}
 
 
@@ -83,8 +83,9 @@ def _figure_column(header: str, fills: bool) -> TableColumn[GroupRow]:
         """In a tuple, so that the column isn't set to the right as numbers are."""
         if header == "score IQM":
             return (row.group.score.iqm,) if row.group.score else None
-        value = getattr(row.group, _SORTED_BY.get(header, "ert"))
-        return None if value is None else (value,)
+        if header == "unseen IQM":
+            return next(((unseen.iqm,) for unseen in row.group.unseen.values()), None)
+        return (getattr(row.group, _FIELDS.get(header, header)),)
 
     return TableColumn(
         header,

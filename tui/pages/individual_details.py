@@ -107,7 +107,7 @@ def identity(details: Details) -> Text:
     if details.validated_fitness is not None:
         parts.append(f"validated fitness {cells.plain(details.validated_fitness)}")
     elif relative.fitness is None:
-        parts.append("never tried")
+        parts.append("no valid trial in training" if details.trials.count else "never tried")
     elif relative.from_credit:
         parts += ["never ranked", f"best credit {_fitness(relative)}"]
     else:

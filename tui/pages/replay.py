@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from evodb.core.scenes import Cart, Readout, Scene, Tiles
+from evodb.core.text import counted
 from evodb.tui import background, theme
 from evodb.tui.frames import SceneBuffer
 from evodb.tui.pages.run_base import ExploringPage
@@ -120,6 +121,8 @@ class ReplayPage(ExploringPage):
         self.step = 0
         self.playing = True
         fitness = "invalid" if trial.fitness is None else f"fitness {cells.plain(trial.fitness)}"
+        if trial.horizon:
+            fitness += f" in {counted(trial.horizon, 'step')}"
         self.headline.set_text(
             cells.dotted(
                 cells.title(self.subject),

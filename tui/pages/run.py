@@ -11,7 +11,6 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-import evodb
 from evodb.core.run import Run
 from evodb.core.text import counted, printable
 from evodb.tui import background, theme
@@ -129,7 +128,7 @@ class RunPage(ExploringPage):
         self.show_notice(None)
         self.headline.set_text(_headline(run))
         self.facts.update(RunFacts(run))
-        history = partial(evodb.generations, run.run, points=curves.POINTS, db=self.browser.db)
+        history = partial(curves.read, self.browser.db, run.run)
         self.fetch(history, self._plot, self.fail, group="curves")
         self.explore(run_details.outline_of, self._open_run, group="outline")
 
@@ -177,8 +176,9 @@ class RunPage(ExploringPage):
         self.population.include(self.blueprints, not (has_front or outline.has_archive))
         self.refresh_bindings()
 
-    def _plot(self, rows: "list[GenerationSummary]") -> None:
-        self.fitness.plot(*curves.fitness(run_details.without_partial_mean(rows)))
+    def _plot(self, found: "tuple[list[GenerationSummary], list[Line]]") -> None:
+        rows, fitness = found
+        self.fitness.plot(*fitness)
         self.diversity.plot(curves.line(rows, "diversity", "", theme.PURPLE))
         speciated = any(row.species for row in rows)
         self.charts.include(self.species, speciated)

@@ -5,7 +5,6 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 import evodb
-from evodb.core.run import GenerationSummary
 from evodb.tui.widgets import cells
 from evodb.tui.widgets.table import TableColumn
 
@@ -57,13 +56,6 @@ def champion_is_team(explorer: "Explorer") -> bool:
     """Whether there is a champion, and it has several members."""
     champion = explorer.champion()
     return champion is not None and len(champion.members) > 1
-
-
-def without_partial_mean(rows: Sequence[GenerationSummary]) -> list[GenerationSummary]:
-    """The mean of a generation's first few trials doesn't compare with that of whole ones."""
-    if len(rows) < 2 or rows[-1].diversity is not None:  # which a generation gets at its close
-        return list(rows)
-    return [*rows[:-1], rows[-1]._replace(mean_fitness=None)]
 
 
 def elite_columns(names: Sequence[str], *, archive: bool) -> "list[TableColumn[Elite]]":

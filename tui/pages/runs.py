@@ -13,13 +13,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Static
 
-import evodb
 from evodb.core.run import Run
 from evodb.tui import theme
 from evodb.tui.pages import annotating
 from evodb.tui.pages.base import Page
 from evodb.tui.pages.resuming import offer_resume
-from evodb.tui.pages.run_details import without_partial_mean
 from evodb.tui.palette import matches
 from evodb.tui.widgets import cells, curves
 from evodb.tui.widgets.chart import Chart
@@ -184,8 +182,8 @@ class RunsPage(Page):
         self.facts.update(RunFacts(run))
         self.query_one("#facts").border_title = cells.title(run)
         self.fetch(
-            partial(evodb.generations, run.run, points=curves.POINTS, db=self.browser.db),
-            lambda rows: self.chart.plot(*curves.fitness(without_partial_mean(rows))),
+            partial(curves.read, self.browser.db, run.run),
+            lambda found: self.chart.plot(*found[1]),
             lambda _: self.chart.plot(),
         )
 

@@ -1,5 +1,8 @@
 import evodb
+from evodb.analytics.compare.analysis import compare_runs
 from evodb.analytics.compare.tables import group_table
+from evodb.tui.pages.compare_tables import columns, group_rows
+from tests.analytics.compare.samples import summary
 from tests.tui.driving import browsing
 
 
@@ -32,3 +35,22 @@ async def test_shows_what_compare_gives_for_the_runs_and_configurations_picked(r
         await user.sees("the metric 'luck'", "ERT")
         await user.press("m", *"diversity", "enter")
         await user.sees("IQM of diversity")
+
+
+async def test_a_run_that_was_extended_meanwhile_is_compared_again(db):
+    evodb.run("cne", seed=0, budget=100)
+    async with browsing(db) as user:
+        await user.press("4")
+        await user.sees("at 100 evaluations")
+        await user.press("1")
+        evodb.resume(1, budget=150)
+        await user.until(lambda: user.app.runs[1].evaluations == 150)
+        await user.press("4")
+        await user.sees("at 150 evaluations")
+
+
+def test_each_column_sorts_by_its_own_figure():
+    runs = [summary(algo=algo, unseen={"games": [n]}) for algo, n in [("a", 2.0), ("b", 1.0)]]
+    rows = group_rows(compare_runs(runs))
+    first = {each.title: min(rows, key=each.value).group.algo for each in columns(rows, set())}
+    assert (first["method"], first["unseen IQM"]) == ("a", "b")

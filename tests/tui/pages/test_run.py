@@ -57,3 +57,15 @@ async def test_a_noisy_run_shows_its_validated_fitness_on_every_page(runs):
         await user.sees(f"evaluations · validated {validated}", "luckiest trial")
         await user.press("c")
         await user.sees(f"★ champion · validated fitness {validated}")
+
+
+async def test_generations_that_were_cut_short_have_a_line_of_their_own(db):
+    run = evodb.run("auto", "pendulum", seed=1, budget=1500)
+    query = """select max(fitness) filter (horizon is null), max(fitness) filter (horizon = 100)
+               from trials where not test group by generation order by generation"""
+    whole, short = map(list, zip(*evodb.sql(query).fetchall(), strict=True))
+    async with browsing(db, run) as user:
+        await user.sees("cut short")
+        best, mean, cut = user.app.screen.fitness.lines
+    assert (best.y, mean.y[0], cut.y[0]) == (whole, None, short[0])
+    assert any(whole)
