@@ -5,12 +5,14 @@ answer and not with the run.
 """
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
+from evodb.analytics.run_facts import is_minimised
 from evodb.core.arrays import Floats, Ints
 from evodb.core.goals import (
     CELL,
@@ -23,7 +25,7 @@ from evodb.core.goals import (
 from evodb.core.metrics import PREFIX, numbers_in
 from evodb.core.rows import Table, played_whole
 from evodb.core.text import shown
-from evodb.errors import BadInput, nearest_choice
+from evodb.errors import BadInput, EvodbWarning, nearest_choice
 from evodb.store import history
 from evodb.store.log import RunLog
 
@@ -88,7 +90,7 @@ def front_of(
     reference: Sequence[float] | None,
     survivors: bool,
 ) -> Front:
-    """The front of all trials up to the end of a generation, or of those of its survivors."""
+    """The front of all trials up to the end of a generation, or of its survivors' latest."""
     import moocore  # only fronts need it
 
     aims = log.started.objectives if objectives is None else checked_objectives(objectives)
@@ -99,7 +101,14 @@ def front_of(
         )
     generation, columns = _generation(log, generation), _columns(log, list(aims))
     point = None if reference is None else _reference(reference, list(aims))
-    alive = _survivors(log, generation) if survivors else None
+    if is_minimised(log.run) and _FITNESS in columns and aims[_FITNESS] == "min":
+        message = (
+            f"Run {log.run.run}'s fitness is its negated loss. For low losses, use fitness=max."
+        )
+        warnings.warn(message, EvodbWarning, stacklevel=3)
+    batches = _trials(log, generation, columns)
+    if survivors:
+        batches = _latest_of(_survivors(log, generation), batches)
     signs = np.array([1.0 if aim == "min" else -1.0 for aim in aims.values()])
 
     def losses(trials: Table) -> Floats:
@@ -110,11 +119,8 @@ def front_of(
         return trials.take(moocore.is_nondominated(losses(trials), keep_weakly=False))
 
     best = None
-    for trials in _trials(log, generation, columns):
-        if alive is not None:
-            trials = trials.take(np.isin(trials["blueprint"], alive))
-        if len(trials):
-            best = undominated(Table.join([best, trials] if best else [trials]))
+    for trials in batches:
+        best = undominated(Table.join([best, trials] if best else [trials]))
     volume = None
     if point is not None:
         volume = float(moocore.hypervolume(losses(best), ref=point * signs)) if best else 0.0
@@ -124,7 +130,7 @@ def front_of(
 
 
 def archive_of(
-    log: RunLog, generation: int | None, grid: Mapping[str, Any] | None, offset: float
+    log: RunLog, generation: int | None, grid: Mapping[str, Any] | None, offset: float | None
 ) -> Archive:
     """The archive at the end of a generation: the run's own, or that of another `grid`."""
     started = log.started
@@ -136,6 +142,8 @@ def archive_of(
             f"Run {log.run.run} recorded no cells. Lay a grid over some of its metrics, as in "
             "--grid speed=0,10,20 for the lowest value, the highest and the number of cells."
         )
+    if offset is None:
+        offset = _own_offset(log.started.config.algo_settings)
     if not math.isfinite(offset):
         raise BadInput(f"The offset must be a finite number, not {offset}.")
     generation, columns = _generation(log, generation), _columns(log, list(descriptors))
@@ -151,6 +159,27 @@ def archive_of(
     score = math.fsum(member.fitness - offset for member in members)
     coverage = len(members) / count
     return Archive(log.run.run, generation, descriptors, count, coverage, score, offset, members)
+
+
+def _own_offset(settings: Mapping[str, Any]) -> float:
+    """The one that pyribs uses for its own QD score, or else 0."""
+    for key in ("result_archive.qd_score_offset", "archive.qd_score_offset"):
+        if isinstance(settings.get(key), int | float):
+            return float(settings[key])
+    return 0.0
+
+
+def _latest_of(blueprints: Ints, batches: Iterator[Table]) -> Iterator[Table]:
+    """The last trial of each of these, as one batch. A loop may evaluate an individual again."""
+    latest = None
+    for trials in batches:
+        theirs = trials.take(np.isin(trials["blueprint"], blueprints))
+        if len(theirs):
+            both = Table.join([latest, theirs] if latest else [theirs])
+            from_end = np.unique(both["blueprint"][::-1], return_index=True)[1]
+            latest = both.take(np.sort(len(both) - 1 - from_end))
+    if latest:
+        yield latest
 
 
 def _fittest_of_each_cell(trials: Table) -> Table:

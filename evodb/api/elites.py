@@ -22,7 +22,8 @@ def front(
 
     objectives: metrics or "fitness", each with "min" or "max". By default the run's own.
     reference: a point that is worse in every objective, for the hypervolume.
-    survivors: count only those that outlived the generation, which is the population's own front.
+    survivors: count only the latest trial of each that outlived the generation, which gives the
+        population's own front.
     """
     with Database(db) as database:
         log = RunLog(database, summaries.find_id(database, run))
@@ -34,13 +35,14 @@ def archive(
     generation: int | None = None,
     *,
     grid: Mapping[str, Sequence[float]] | None = None,
-    offset: float = 0.0,
+    offset: float | None = None,
     db: Location = None,
 ) -> Archive:
     """The fittest trial of each cell at the end of a generation, by default the last.
 
     grid: metrics, each with (LOW, HIGH, CELLS). By default the run's own cells.
-    offset: what is taken from each member's fitness for the QD score.
+    offset: what is taken from each member's fitness for the QD score. By default pyribs'
+        `qd_score_offset`, or 0.
     """
     with Database(db) as database:
         log = RunLog(database, summaries.find_id(database, run))

@@ -1,7 +1,9 @@
 """What the recorders for other libraries share."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 from operator import getitem
 from types import TracebackType
 from typing import Any, Self, TypeVar
@@ -11,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from evodb.core.run import Run
 from evodb.core.text import shown
-from evodb.errors import BadInput
+from evodb.errors import BadInput, EvodbWarning
 from evodb.recorders.plain_settings import merged_settings
 from evodb.recorders.recorder import Recorder
 
@@ -50,11 +52,14 @@ def chosen_names(names: Sequence[str] | None, defaults: list[str], what: str) ->
 
 
 class Hook:
-    """Stands in for a method or operator of one object, which pickles as if it had no hook.
+    """Stands in for a method or operator of one object or class, which pickles as if it had none.
 
     `around` is called with the object, the method and the method's arguments. A deep copy of the
     object has the hook only with `follows_copies`.
     """
+
+    # DEAP's `register` copies a function's `__dict__`, which must be the method's own.
+    __slots__ = ("_active", "_around", "_follows_copies", "_method", "_name", "_owner", "_replaced")
 
     def __init__(
         self, owner: Any, name: str, around: Callable[..., Any], *, follows_copies: bool = False
@@ -71,6 +76,9 @@ class Hook:
             return self._method(*arguments, **keywords)
         return self._around(self._owner, self._method, *arguments, **keywords)
 
+    def __get__(self, instance: Any, kind: Any = None) -> Any:
+        return self if instance is None else partial(self, instance)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._method, name)
 
@@ -82,7 +90,9 @@ class Hook:
         if not (self._follows_copies and self._active[0]):
             return method
         copy = object.__new__(Hook)
-        vars(copy).update(vars(self), _owner=deepcopy(self._owner, memo), _method=method)
+        for slot in self.__slots__:
+            setattr(copy, slot, getattr(self, slot))
+        copy._owner, copy._method = deepcopy(self._owner, memo), method
         return copy
 
     def remove(self) -> None:
@@ -108,6 +118,9 @@ class Adapter:
         if save is not None and not callable(save):
             raise BadInput(f"`save` must be a function, such as pickle.dumps, not {shown(save)}.")
         merged = {**found, **options}
+        if bool(merged["minimise"]) != found["minimise"]:
+            aim = "minimises" if found["minimise"] else "maximises"
+            raise BadInput(f"This optimiser {aim} the values that it gets. Leave out `minimise`.")
         for table in ("settings", "task_settings"):
             merged[table] = merged_settings(table, found.get(table, {}), options.get(table))
         if options.get("resume"):
@@ -124,8 +137,15 @@ class Adapter:
     def __exit__(
         self, kind: object, error: BaseException | None, __: TracebackType | None = None
     ) -> None:
+        is_open = bool(self._hooks)
         self._unhook()
-        self._recorder.__exit__(kind, error)
+        if error is not None or not is_open or self._awaits_attach:
+            self._recorder.__exit__(kind, error)
+            return
+        with self._recorder:
+            self._finish()
+        if not self.run.evaluations:
+            self._warn("has no evaluation. The loop didn't use the objects that the recorder got.")
 
     @property
     def run(self) -> Run:
@@ -160,6 +180,12 @@ class Adapter:
     def _follow(self, subject: Any, own_state: Any) -> None:
         """Set the hooks. `own_state` is None unless the subject was restored."""
         raise NotImplementedError
+
+    def _finish(self) -> None:
+        """Deal with evaluations that no generation holds, once the loop has ended without error."""
+
+    def _warn(self, text: str) -> None:
+        warnings.warn(f"Run {self.run.run} {text}", EvodbWarning, stacklevel=1)
 
     def _state_of(self, subject: Any, own_state: Callable[[], object] = dict) -> object:
         """The state to commit with a generation, or None if the loop saves none."""

@@ -1,6 +1,6 @@
 """Recording a pymoo run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from evodb.recorders.adapter import (
 )
 from evodb.recorders.plain_settings import settings_held_by
 
-_ID, _PARENTS, _RECORDED = "evodb_id", "evodb_parents", "evodb_x"  # keys in an individual's `data`
+# Keys in an individual's `data`. Its origin is its parents' ids and its operator.
+_ID, _ORIGIN, _RECORDED = "evodb_id", "evodb_origin", "evodb_x"
 _NOT_SETTINGS = frozenset(
     [
         *("callback", "data", "display", "evaluator", "output", "problem", "termination"),
@@ -79,6 +80,9 @@ class PymooRecorder(Adapter):
                 individual.data.pop(_ID, None)
         # `minimize` runs a deep copy of the algorithm.
         self._hooks.append(Hook(subject, "advance", self._advance, follows_copies=True))
+        self._algorithm = subject  # or the copy of it that last advanced
+        self._evaluated: list[Any] = []  # and not yet recorded
+        self._hooks.append(Hook(subject.evaluator, "_eval", self._evaluate, follows_copies=True))
         mating = getattr(subject, "mating", None)
         if hasattr(getattr(mating, "crossover", None), "n_offsprings"):
             self._hooks.append(Hook(mating, "crossover", _cross, follows_copies=True))
@@ -87,33 +91,50 @@ class PymooRecorder(Adapter):
         self, algorithm: Any, advance: Callable[..., Any], infills: Any = None, **keywords: Any
     ) -> Any:
         self._require_attached()
-        given = infills if isinstance(infills, np.ndarray) else [infills]
-        # pymoo doesn't evaluate an individual that comes a second time.
-        new = [each for each in given if each is not None and not self._is_recorded(each)]
-        if new:
-            self._bear(algorithm, new)
+        self._algorithm = algorithm
+        self._evaluated.extend(infills if isinstance(infills, np.ndarray) else [infills])
+        self._bear(algorithm)
         before = algorithm.n_iter
         result = advance(infills, **keywords)
+        self._bear(algorithm)
         if self._ids and algorithm.n_iter != before:  # some advance an individual at a time
-            self._score(algorithm)
+            self._score(algorithm, self._state_of(algorithm))
+        return result
+
+    def _finish(self) -> None:
+        """A loop that counts evaluations may stop within a generation."""
+        if self._ids:
+            self._score(self._algorithm, None)
+
+    def _evaluate(
+        self,
+        _: Any,
+        evaluate: Callable[..., Any],
+        problem: Any,
+        pop: Any,
+        wanted: Sequence[str],
+        **keywords: Any,
+    ) -> Any:
+        """Some algorithms, such as D-NSGA-II, evaluate individuals that `advance` never gets."""
+        result = evaluate(problem, pop, wanted, **keywords)
+        if "F" in wanted:
+            for each in filter(self._is_recorded, pop):
+                each.data[_ORIGIN] = [each.data.get(_ID, 0)], "other"  # evaluated again
+                del each.data[_RECORDED]
+            self._evaluated.extend(pop)
         return result
 
     def _is_recorded(self, individual: Any) -> bool:
         run, genome = individual.data.get(_RECORDED, (None, None))
         return run == self.run.uid and genome is individual.X
 
-    def _bear(self, algorithm: Any, infills: list[Any]) -> None:
-        from pymoo.algorithms.soo.nonconvex.de import DE
-
-        parents: list[list[int]]
-        if not algorithm.is_initialized:
-            parents, operator = [[] for _ in infills], "initial"
-        elif isinstance(algorithm, DE):
-            targets = algorithm.pop[[each.get("index") for each in infills]]
-            parents, operator = [[each.data.get(_ID, 0)] for each in targets], "differential"
-        else:
-            parents = [each.data.pop(_PARENTS, []) for each in infills]
-            operator = "mating" if any(parents) else "sample"
+    def _bear(self, algorithm: Any) -> None:
+        given, self._evaluated = {id(each): each for each in self._evaluated}.values(), []
+        # pymoo doesn't evaluate an individual that comes a second time.
+        infills = [each for each in given if each is not None and not self._is_recorded(each)]
+        if not infills:
+            return
+        parents, operator = map(list, zip(*_origins_of(algorithm, infills), strict=True))
         genomes, steps = [each.X for each in infills], list(map(self._steps_of, infills))
         ids = self._recorder.bear(genomes, parents=parents, operator=operator).tolist()
         for individual, number in zip(infills, ids, strict=True):
@@ -127,7 +148,7 @@ class PymooRecorder(Adapter):
             return np.array(individual.F), 0.0, True
         return np.array(individual.F), individual.CV[0], individual.FEAS[0]
 
-    def _score(self, algorithm: Any) -> None:
+    def _score(self, algorithm: Any, state: object) -> None:
         ids, steps, results = self._ids, self._steps, self._results
         self._ids, self._steps, self._results = [], [], []
         objectives, violations, feasible = map(np.array, zip(*results, strict=True))
@@ -140,8 +161,22 @@ class PymooRecorder(Adapter):
             kept={number: f[0] if valid else np.nan for number, (f, _, valid) in earlier.items()},
             steps=steps,
             metrics={"violation": violations} if self._constrained else None,
-            state=self._state_of(algorithm),
+            state=state,
         )
+
+
+def _origins_of(algorithm: Any, infills: list[Any]) -> Iterator[tuple[list[int], str]]:
+    """Each individual's parents and operator."""
+    from pymoo.algorithms.soo.nonconvex.de import DE
+
+    for each in infills:
+        origin = each.data.pop(_ORIGIN, None)
+        if not algorithm.is_initialized:
+            yield [], "initial"
+        elif origin is None and isinstance(algorithm, DE) and "index" in each.data:
+            yield [algorithm.pop[each.data["index"]].data.get(_ID, 0)], "differential"
+        else:
+            yield origin or ([], "sample")
 
 
 def _cross(
@@ -158,5 +193,5 @@ def _cross(
     matings = pop if parents is None else [pop[mating] for mating in parents]
     ids = [list(dict.fromkeys(each.data.get(_ID, 0) for each in mating))[:2] for mating in matings]
     for place, child in enumerate(offspring):
-        child.data[_PARENTS] = ids[place % len(ids)]
+        child.data[_ORIGIN] = ids[place % len(ids)], "mating"
     return offspring

@@ -34,6 +34,14 @@ class _Asked(NamedTuple):
     origin: int
 
 
+class _Trials(NamedTuple):
+    ids: Ints
+    objective: Any
+    measures: Any
+    steps: Any
+    metrics: dict[str, Any]
+
+
 class RibsRecorder(Adapter):
     """Records each `tell` of a pyribs `Scheduler`, with the measures, the cells and the parents.
 
@@ -45,7 +53,8 @@ class RibsRecorder(Adapter):
     A solution's parents are the elites that its emitter drew for it. Those of an evolution strategy
     descend from the elite at which it last restarted. The measures are the metrics measure_0,
     measure_1 and so on, unless `names` gives others. Further fields that hold one number for each
-    solution are metrics too, and each generation has pyribs' `qd_score` and `coverage`.
+    solution are metrics too, and each generation has pyribs' `qd_score` and `coverage`. Elites
+    that the archive holds before the first `ask` are the first trials.
 
     `steps` returns the simulated steps of each solution that is being told. `save` returns the
     state to resume from, given the scheduler. `options` are those of `Recorder`.
@@ -83,6 +92,7 @@ class RibsRecorder(Adapter):
         found = {
             "algo": "pyribs",
             "task": task,
+            "minimise": False,
             "descriptors": descriptors,
             "cells": archive.cells if self._has_cells else None,
             "settings": _settings_of(scheduler),
@@ -103,6 +113,9 @@ class RibsRecorder(Adapter):
         self._drawn: list[int] = []
         self._asked: list[_Asked] = []
         self._solutions: Any = None
+        # A loop that has generations, and saves no state here, brings back elites that it recorded.
+        self._is_new = own_state is None and bool(self._save or not self.run.generations)
+        self._initial: tuple[Ints, Any] | None = None  # elites' ids and data, until the next `tell`
         self._indexed: tuple[Any, Any] = (None, None)  # the latest measures, and their cells
         self._hooks.append(Hook(source, "sample_elites", self._sample_elites))
         if self._has_cells:
@@ -123,8 +136,14 @@ class RibsRecorder(Adapter):
         self._indexed = np.array(measures), cells.copy()
         return cells
 
-    def _ask(self, _: Any, ask: Callable[[], Any]) -> Any:
+    def _ask(self, scheduler: Any, ask: Callable[[], Any]) -> Any:
         self._require_attached()
+        if self._is_new and not scheduler.result_archive.empty:
+            elites = scheduler.result_archive.data()
+            ids = self._recorder.bear(elites["solution"], operator="initial")
+            self._ids.add(elites["solution"], ids)
+            self._initial = ids, elites
+        self._is_new = False
         asked, self._asked = self._asked, []
         try:
             self._solutions = ask()
@@ -169,14 +188,19 @@ class RibsRecorder(Adapter):
         state = self._state_of(scheduler, self._own_state)
         # Before their generation, so that they are committed as one.
         self._recorder.log(qd_score=float(stats.qd_score), coverage=float(stats.coverage))
+        objective = np.zeros(count) if objective is None else objective
+        metrics = {name: each for name, each in fields.items() if _is_metric(each, count)}
+        trials = _Trials(self._born, objective, measures, self._steps(), metrics)
+        if self._initial:
+            trials, self._initial = _after_elites(*self._initial, trials), None
         self._recorder.score(
-            self._born,
-            np.zeros(count) if objective is None else objective,
+            trials.ids,
+            trials.objective,
             survived=False,
-            steps=self._steps(),
-            descriptors=self._as_numbers(measures),
-            cells=self._cells_of(archive, measures) if self._has_cells else None,
-            metrics={name: each for name, each in fields.items() if _is_metric(each, count)},
+            steps=trials.steps,
+            descriptors=self._as_numbers(trials.measures),
+            cells=self._cells_of(archive, trials.measures) if self._has_cells else None,
+            metrics=trials.metrics,
             state=state,
         )
         return result
@@ -207,6 +231,18 @@ class RibsRecorder(Adapter):
         return [
             [known.index(each) for known, each in zip(lists, row, strict=True)] for row in measures
         ]
+
+
+def _after_elites(ids: Ints, elites: dict[str, Any], told: _Trials) -> _Trials:
+    """A trial of no steps for each elite in an archive's `data`, and then those that were told."""
+    absent = np.full(len(ids), np.nan)
+    return _Trials(
+        np.append(ids, told.ids),
+        np.append(elites["objective"], told.objective),
+        [*elites["measures"], *told.measures],
+        np.append(np.zeros(len(ids)), np.broadcast_to(told.steps, len(told.ids))),
+        {name: np.append(elites.get(name, absent), each) for name, each in told.metrics.items()},
+    )
 
 
 def _parents_of(asked: list[_Asked]) -> Ints | None:
@@ -254,8 +290,17 @@ def _settings_of(scheduler: Any) -> dict[str, Any]:
     for emitter, settings in zip(_emitters_of(scheduler), described, strict=True):
         parts = {key.lstrip("_"): value for key, value in vars(emitter).items()}
         settings |= {key: type(parts[key]).__name__ for key in ("opt", "ranker") if key in parts}
+        if "operator" in parts:  # it holds the step sizes of a `GeneticAlgorithmEmitter`
+            own = settings_held_by(parts["operator"], "ribs", _NOT_SETTINGS, 0)
+            settings |= {f"operator.{key}": value for key, value in own.items()}
+        sigma = parts.get("sigma", getattr(parts.get("operator"), "_sigma", 0))
+        if np.ndim(sigma):
+            settings["sigma"] = np.asarray(sigma).tolist()
     kinds = [each for place, each in enumerate(described) if each not in described[:place]]
     groups = {"archive": settings_held_by(scheduler.archive, "ribs", _NOT_SETTINGS, 0)}
+    offset = getattr(scheduler.result_archive, "qd_score_offset", 0)
+    if offset != groups["archive"].get("qd_score_offset", 0):
+        groups["result_archive"] = {"qd_score_offset": offset}
     for number, kind in enumerate(kinds, 1):
         groups[f"emitter{number}"] = {**kind, "count": described.count(kind)}
     flat = {f"{name}.{key}": value for name, each in groups.items() for key, value in each.items()}

@@ -46,6 +46,23 @@ def test_a_front_and_an_archive_are_what_brute_force_gives(db, monkeypatch, told
         assert (archive.coverage, archive.qd_score) == (len(cells) / 2, sum(p[0] for p in fittest))
 
 
+def test_the_front_of_the_survivors_has_their_latest_values(db, monkeypatch):
+    monkeypatch.setattr(open_run, "COMMIT_SECONDS", 0)
+    with evodb.Recorder("a", "b", objectives={"x": "max", "y": "max"}) as recorder:
+        ids = recorder.bear(["lucky", "steady", "old"])
+        recorder.score(ids, [[5, 5], [1, 1], [3, 0]])
+        recorder.score(ids[:2], [[0, 0], [2, 2]], kept={ids[2]: 3})
+    assert [each.values for each in evodb.front(1, survivors=True).members] == [[3, 0], [2, 2]]
+
+
+def test_asking_for_the_least_fitness_of_a_loss_brings_a_warning(db, cli):
+    with evodb.Recorder("a", "b", minimise=True) as recorder:
+        recorder.tell(["a"], [1], metrics={"size": [1]})
+    line = "front", 1, "--objective", "size=min", "--objective"
+    assert "negated loss" in cli(*line, "fitness=min").err
+    assert not cli(*line, "fitness=max").err
+
+
 @pytest.fixture
 def recorded(db):
     with evodb.Recorder("me", "b", descriptors={"x": (0, 1, 4)}) as recorder:

@@ -1,6 +1,7 @@
 """Each adapter against the real library, whose own figures are the expected ones."""
 
 import copy
+import inspect
 import operator
 import pickle
 import random
@@ -9,6 +10,7 @@ import cma
 import numpy as np
 import pytest
 from deap import algorithms, base, gp, tools
+from pymoo.algorithms.moo.dnsga2 import DNSGA2
 from pymoo.algorithms.moo.moead import MOEAD
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.soo.nonconvex.de import DE
@@ -22,6 +24,7 @@ from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 
 import evodb
+from evodb.errors import EvodbWarning
 
 QUIET = {"verbose": -9, "seed": 3, "popsize": 6}
 
@@ -78,6 +81,45 @@ def test_pycma_resumes_from_its_own_pickle(db):
     with pytest.raises(evodb.BadInput, match="attach"):
         go("broken", 3, attach=False)
     assert go("broken", 3).digest == go("whole", 7).digest
+
+
+@pytest.mark.filterwarnings("ignore:Options must have explicit")
+def test_fmin2s_restarts_and_final_means_are_trials(db):
+    losses, options = [], {**QUIET, "maxiter": 12}
+
+    def sphere(x):
+        losses.append(cma.ff.sphere(x))
+        return losses[-1]
+
+    strategy = cma.CMAEvolutionStrategy([2] * 3, 0.5, options)
+    with evodb.CmaRecorder(strategy, "sphere") as recorder:
+        _, last = cma.fmin2(sphere, strategy, None, options, restarts=1)
+        cma.fmin2(cma.ff.sphere, [2] * 3, 0.5, options)  # another optimiser
+    assert last is not strategy
+    assert [row[0] for row in rows("select -fitness from trials order by trial")] == losses
+    assert recorder.run.evaluations == last.countevals
+    assert rows("select count(*) from genotypes where operator = 'mean'") == [(2,)]
+    assert inspect.isfunction(vars(cma.CMAEvolutionStrategy)["__init__"])
+
+
+@pytest.mark.filterwarnings("ignore:.*moarchiving")
+def test_pycmas_champion_keeps_the_constraints(db):
+    strategy = cma.CMAEvolutionStrategy([2] * 3, 0.5, {**QUIET, "maxiter": 15})
+    with evodb.CmaRecorder(strategy, "sphere") as recorder:
+        cma.fmin2(cma.ff.sphere, strategy, None, constraints=lambda x: [1 - x[0]])
+    run, result = recorder.run, strategy.result
+    assert run.evaluations == result.evaluations
+    assert -run.best_fitness == result.best_feasible["f"] > result.fbest
+
+
+def test_evaluations_that_a_recorder_cannot_see_bring_a_warning(db):
+    strategy = cma.CMAEvolutionStrategy([2] * 3, 0.5, {**QUIET, "maxiter": 3})
+    with pytest.warns(EvodbWarning, match="no evaluation"), evodb.CmaRecorder(strategy, "a"):
+        cma.fmin2(cma.ff.sphere, [2] * 3, 0.5, {**QUIET, "maxiter": 3})
+    with pytest.warns(EvodbWarning) as caught, evodb.CmaRecorder(strategy, "a") as recorder:
+        cma.fmin2(cma.ff.sphere, strategy, None, noise_handler=cma.NoiseHandler(3))
+    lacking = strategy.countevals - recorder.run.evaluations
+    assert f"lacks {lacking} evaluations" in str(caught.pop(EvodbWarning).message)
 
 
 def randn(*shape):
@@ -144,6 +186,34 @@ def test_pymoos_count_holds_where_it_passes_an_individual_twice(db):
         result = minimize(problem, algorithm, ("n_gen", 6), seed=1)
     run = recorder.run
     assert (run.evaluations, run.best_fitness) == (result.algorithm.evaluator.n_eval, -result.F[0])
+
+
+def test_pymoos_count_holds_where_an_algorithm_evaluates_by_itself_or_again(db):
+    def evaluate_again(algorithm):
+        algorithm.evaluator.eval(problem, algorithm.pop[:2], skip_already_evaluated=False)
+
+    problem, algorithm = get_problem("zdt1", n_var=4), DNSGA2(pop_size=8)
+    with evodb.PymooRecorder(problem, algorithm) as recorder:
+        result = minimize(problem, algorithm, ("n_gen", 4), seed=1)
+    assert recorder.run.evaluations == result.algorithm.evaluator.n_eval
+    ours = [member.values for member in evodb.front(1, survivors=True).members]
+    assert ours == np.unique(result.F, axis=0).tolist()
+
+    algorithm = NSGA2(pop_size=8).setup(problem, seed=1)
+    with evodb.PymooRecorder(problem, algorithm) as recorder:
+        algorithm.next()
+        evaluate_again(algorithm)
+        algorithm.next()
+    assert recorder.run.evaluations == algorithm.evaluator.n_eval == 18
+
+
+def test_pymoos_unfinished_last_generation_is_recorded(db):
+    problem, algorithm = get_problem("zdt1", n_var=4), MOEAD(np.eye(2).repeat(3, 0), n_neighbors=3)
+    algorithm.setup(problem, seed=1)
+    with evodb.PymooRecorder(problem, algorithm) as recorder:
+        while algorithm.evaluator.n_eval < 9:
+            algorithm.next()
+    assert recorder.run.evaluations == 9
 
 
 class Trade(base.Fitness):
@@ -237,6 +307,75 @@ def test_a_deap_loop_of_ones_own_resumes(db):
     assert ("crossover, mutation",) in rows("select distinct operator from genotypes")
 
 
+def evaluate_new(toolbox, individuals):
+    for each in individuals:
+        if not each.fitness.valid:
+            each.fitness.values = toolbox.evaluate(each)
+
+
+def own_variation(toolbox, population, best):
+    """Like differential evolution: neither `mate` nor `mutate`, and the losers are dropped."""
+    for place, parent in enumerate(population):
+        child = toolbox.clone(parent)
+        child[0] += random.gauss(0, 1)
+        child.fitness.values = toolbox.evaluate(child)
+        population[place] = max(parent, child, key=lambda each: each.fitness)
+
+
+def moving_particles(toolbox, population, best):
+    for each in population:
+        each.fitness.values = toolbox.evaluate(each)
+        each[0] += 1
+
+
+def elitism(toolbox, population, best):
+    offspring = algorithms.varAnd(tools.selRandom(population, 10), toolbox, 0.5, 0.5)
+    evaluate_new(toolbox, offspring)
+    population[:] = [*offspring, *best]
+    best.update(population)
+
+
+def replaced_operators(toolbox, population, best):
+    toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=random.random(), indpb=1)
+    toolbox.register("clone", lambda each: pickle.loads(pickle.dumps(each)))
+    offspring = algorithms.varOr(population, toolbox, 12, 0, 0.7)
+    evaluate_new(toolbox, offspring)
+    population[:] = tools.selBest(population + offspring, 12)
+
+
+@pytest.mark.parametrize("step", [own_variation, moving_particles, elitism, replaced_operators])
+def test_each_evaluation_of_a_deap_loop_is_one_trial_in_its_order(db, step):
+    evaluated, best = [], tools.HallOfFame(2)
+    toolbox, population = deap_numbers(evaluated)
+    operators = dict(vars(toolbox))
+    with evodb.DeapRecorder(toolbox, population, "a") as recorder:
+        if step is not moving_particles:
+            evaluate_new(toolbox, population)
+        for _ in range(4):
+            step(toolbox, population, best)
+            recorder.record(population)
+    query = "select weights from trials t join genotypes g on genotype = blueprint order by trial"
+    assert [row[0] for row in rows(query)] == evaluated
+    assert len(families()) == len(evaluated) - 12
+    assert vars(toolbox).keys() == operators.keys()
+    assert toolbox.evaluate is operators["evaluate"]
+
+
+def test_deap_without_record_keeps_its_evaluations_and_a_checkpoint_continues(db):
+    evaluated = []
+    toolbox, population = deap_numbers(evaluated)
+    with (
+        pytest.warns(EvodbWarning, match="stats=recorder"),
+        evodb.DeapRecorder(toolbox, population, "a") as first,
+    ):
+        algorithms.eaSimple(population, toolbox, 0.5, 0.5, 3, verbose=False)
+    assert (first.run.evaluations, first.run.generations) == (len(evaluated), 1)
+    restored = pickle.loads(pickle.dumps(population))
+    with evodb.DeapRecorder(toolbox, restored, "a") as second:
+        second.record(restored)
+    assert [each.run.config.get("run") for each in (first, second)] == [None, {"continues": True}]
+
+
 def test_deaps_best_program_is_our_champion(db):
     primitives = gp.PrimitiveSet("main", 1)
     for function in (operator.add, operator.mul, operator.sub):
@@ -275,6 +414,7 @@ def test_deaps_best_program_is_our_champion(db):
         (lambda: evodb.PymooRecorder(get_problem("zdt1"), NSGA2(), names="ab"), "the 2 objectives"),
         (lambda: evodb.PymooRecorder(get_problem("sphere"), GA(), save=True), "must be a function"),
         (lambda: evodb.PymooRecorder(get_problem("sphere"), GA(), steps=9), "of an individual"),
+        (lambda: evodb.PymooRecorder(get_problem("sphere"), GA(), minimise=False), "minimises"),
         (lambda: evodb.DeapRecorder([[1]], base.Toolbox(), "a"), "toolbox first"),
         (lambda: evodb.DeapRecorder(base.Toolbox(), [[1]], "a"), "have a `fitness`"),
         (lambda: evodb.NeatReporter("neat.ini", "a"), "a neat.Population"),

@@ -52,7 +52,7 @@ def test_the_archive_of_any_generation_is_pyribs_own(db):
     solutions = genotypes()
     for generation in (0, 4, 9):
         stats, data = seen[generation]
-        archive, order = evodb.archive(1, generation, offset=-3), data["index"].argsort()
+        archive, order = evodb.archive(1, generation), data["index"].argsort()
         assert (archive.coverage, archive.qd_score) == pytest.approx(
             (float(stats.coverage), stats.qd_score)
         )
@@ -95,6 +95,37 @@ def test_a_solutions_parents_are_the_elites_that_it_came_from(db):
         else:
             assert (np.abs(step).max() < 1e-3) == (place % 15 >= 5)
     assert evodb.sql("select max(value) from metrics where name = 'age'").fetchall() == [(5,)]
+
+
+def test_elites_that_were_added_before_the_loop_are_in_its_archive(db):
+    archive = grid(qd_score_offset=-5, extra_fields={"age": ((), np.int32)})
+    emitter = emitters.GaussianEmitter(archive, x0=START, sigma=0.1, batch_size=5, seed=1)
+    scheduler, first = schedulers.Scheduler(archive, [emitter]), np.eye(4)[:3]
+    with evodb.RibsRecorder(scheduler, "a", steps=lambda: 7) as recorder:
+        archive.add(first, [20, 21, 22], first[:, :2], age=[9] * 3)
+        for age in range(2):
+            iterate(scheduler, age=[age] * 5)
+    ours = evodb.archive(1)
+    assert [member.cell for member in ours.members] == sorted(archive.data("index"))
+    assert ours.qd_score == pytest.approx(archive.stats.qd_score)
+    assert (recorder.run.generations, recorder.run.steps) == (2, 70)
+    assert [bool(parent) for parent, *_ in genotypes()] == [False] * 3 + [True] * 10
+
+
+def test_step_sizes_in_an_array_or_an_operator_keep_runs_apart(db):
+    archive = grid()
+    for sigma in (0.1, 0.2, [0.1] * 4, [0.2] * 4):
+        operator = {"operator": "gaussian", "operator_kwargs": {"sigma": sigma}}
+        for emitter in (
+            emitters.GaussianEmitter(archive, x0=START, sigma=sigma),
+            emitters.GeneticAlgorithmEmitter(archive, x0=START, batch_size=2, **operator),
+        ):
+            scheduler = schedulers.Scheduler(archive, [emitter])
+            with evodb.RibsRecorder(scheduler, "a"):
+                iterate(scheduler)
+    assert evodb.sql("select count(distinct config.algo) from runs").fetchall() == [(8,)]
+    with pytest.raises(evodb.BadInput, match="maximises"):
+        evodb.RibsRecorder(scheduler, "a", minimise=True)
 
 
 def test_a_run_resumes_from_a_pickled_scheduler(db):

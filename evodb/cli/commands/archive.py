@@ -21,8 +21,12 @@ def archive(
         ),
     ] = None,
     offset: Annotated[
-        float, Parameter(help="What is taken from each member's fitness for the QD score.")
-    ] = 0.0,
+        float | None,
+        Parameter(
+            help="What is taken from each member's fitness for the QD score. Default: pyribs' own, "
+            "or 0."
+        ),
+    ] = None,
     db: options.Db = None,
     json: options.Json = False,
 ) -> None:
