@@ -183,6 +183,11 @@ class Writer:
         """The value's parts, in the order of the model's."""
         content = self._run.content(value)
         if isinstance(model, dict) and isinstance(content, dict) and content.keys() == model.keys():
+            if list(content) != list(model) and frozenset(model) in self._run.ordered:
+                raise Unsupported(
+                    "the code loops over a dict of the state, so step() must return its keys in "
+                    f"the order that start() has: {', '.join(map(str, model))}"
+                )
             for key in model:
                 yield from self._paired(model[key], content[key])
         elif isinstance(model, tuple | list) and isinstance(content, tuple | list | Grid):

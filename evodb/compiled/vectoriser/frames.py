@@ -19,7 +19,7 @@ from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.bytecode import Outer, body_of, stand_in
 from evodb.compiled.vectoriser.code import TOO_MUCH_CODE, Place, Unsupported, Value
 from evodb.compiled.vectoriser.flow import END, Flow, Path
-from evodb.compiled.vectoriser.merging import Local, Optional
+from evodb.compiled.vectoriser.merging import Local, Optional, plain
 from evodb.compiled.vectoriser.numbers import Lanes, fail_if, negated
 from evodb.compiled.vectoriser.operations import binary, truth, unary
 from evodb.compiled.vectoriser.sequences import Cursor, Filtered
@@ -124,10 +124,7 @@ class Frame:
 
     def _execute(self, statement: Any) -> None:
         if isinstance(statement, ir.Assign):
-            value = self._evaluate(statement.value)
-            self._variables[statement.target.name] = (
-                value.item() if isinstance(value, np.generic) else value
-            )
+            self._variables[statement.target.name] = plain(self._evaluate(statement.value))
         elif isinstance(statement, ir.SetItem):
             target, index, value = map(
                 self._get, (statement.target, statement.index, statement.value)
@@ -226,7 +223,7 @@ class Frame:
         return self._run.item(self._get(expression.value), expression.index)
 
     def _on_build_tuple(self, expression: Any) -> Value:
-        return tuple(map(self._get, expression.items))
+        return self._run.owned(tuple(map(self._get, expression.items)))
 
     def _on_build_list(self, expression: Any) -> Value:
         return self._run.owned(list(map(self._get, expression.items)))

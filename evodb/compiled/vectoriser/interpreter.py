@@ -47,9 +47,9 @@ class Interpreter(Sequences):
             case _Method():
                 return library.method(self, function.owner, function.name, *arguments, **named)
             case MethodType() if function.__name__ in ("_replace", "_asdict"):
-                return function(*arguments, **named)
+                return self.owned(function(*arguments, **named))
             case MethodType() if function.__name__ == "_make":
-                return function(self.items(*arguments))
+                return self.owned(function(self.items(*arguments)))
             case MethodType():
                 return self.call(function.__func__, function.__self__, *arguments, **named)
             case partial():
@@ -62,7 +62,7 @@ class Interpreter(Sequences):
         if function in routines.ROUTINES:
             return self._enter(routines.ROUTINES[function], None, arguments, named)
         if isinstance(function, type) and issubclass(function, tuple | BaseException | Enum):
-            return function(*arguments, **named)
+            return self.owned(function(*arguments, **named))
         if isinstance(function, FunctionType) and _package_of(function) not in _LIBRARIES:
             return self._enter(function, None, arguments, named)
         wrapped = getattr(function, "__wrapped__", None)  # as by numba.njit or functools.cache

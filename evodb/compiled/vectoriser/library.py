@@ -15,10 +15,10 @@ from evodb.compiled.vectoriser import numbers, routines
 from evodb.compiled.vectoriser.array_functions import ARRAY_FUNCTIONS, assign
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.code import VECTORS, Unsupported, Value
-from evodb.compiled.vectoriser.merging import NOTHING, Local
+from evodb.compiled.vectoriser.merging import NOTHING, Local, VaryingText
 from evodb.compiled.vectoriser.numbers import Lanes, common_kind, emit, select, typed
 from evodb.compiled.vectoriser.operations import binary, truth
-from evodb.compiled.vectoriser.sequences import Filtered, Span, Zipped, varies
+from evodb.compiled.vectoriser.sequences import Filtered, Picked, Span, Zipped, varies
 from evodb.core import floats
 
 if TYPE_CHECKING:
@@ -81,7 +81,9 @@ def _reversed(run: "Interpreter", sequence: Value) -> Value:
     if isinstance(content, Span):
         last = content.start + (content.length - 1) * content.step
         return Span(last, content.length, -content.step)
-    return content[::-1] if isinstance(content, range) else tuple(run.items(sequence))[::-1]
+    if isinstance(content, range):
+        return content[::-1]
+    return Picked(run.iterable(sequence), range(run.length(sequence))[::-1])
 
 
 def _reducing(routine: Callable[..., Value]) -> Callable[..., Value]:
@@ -197,7 +199,7 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     round: _of_numbers(round, _round),
     slice: lambda run, *ends: slice(*map(run.content, ends)),
     sorted: _sorted,
-    str: lambda run, value: str(value),  # for the message of an error
+    str: lambda run, value: VaryingText(text=str(value)) if varies(value) else str(value),
     sum: _reducing(routines.total),
     tuple: lambda run, items=(): tuple(run.items(items)),
     zip: _zip,
@@ -240,7 +242,9 @@ def method(run: "Interpreter", owner: Value, name: str, *arguments: Value) -> Va
     elif name == "copy":
         return run.owned(content.copy())
     elif name in ("keys", "values", "items"):
-        return tuple(getattr(content, name)())
+        keys = run.iterable(owner)
+        values = Picked(owner, keys) if isinstance(owner, Local) else tuple(content.values())
+        return {"keys": keys, "values": values, "items": Zipped((keys, values))}[name]
     elif (
         name in ("get", "index", "count") and not isinstance(owner, Local) and not varies(arguments)
     ):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
+
 from evodb.compiled.vectoriser.code import Value
 from evodb.compiled.vectoriser.numbers import is_number, select
 
@@ -60,12 +62,28 @@ class Unusable:
     reason: str
 
 
+@dataclass(frozen=True)
+class VaryingText(Unusable):
+    """Text that is made from the state. It serves only as the message of an error."""
+
+    reason: str = "text can't depend on the state. Use numbers, or tuples of them"
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text
+
+
 @dataclass(frozen=True, eq=False)
 class Slot:
     """Stands for a number that changes as a loop runs. It is kept at `address`."""
 
     kind: type
     address: str = ""
+
+
+def plain(value: Value) -> Value:
+    """Python's number in place of numpy's. Anything else stays as it is."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def like(model: Value, items: Iterable[Value]) -> Value:
@@ -121,10 +139,9 @@ class Joiner:
 
     def join(self, a: Value, b: Value) -> Value:
         """One value that stands for both."""
-        if a is b or isinstance(a, Unusable) or _same_constant(a, b):
+        a, b = plain(a), plain(b)
+        if a is b or _same_constant(a, b):
             return a
-        if isinstance(b, Unusable):
-            return self._reshape(b)
         if a is NOTHING:
             return self._reshape(self._alone(b, self._second, lambda n: self._numbers(NOTHING, n)))
         if b is NOTHING:
@@ -134,6 +151,10 @@ class Joiner:
             one, other = _as_optional(a), _as_optional(b)
             value = self.join(one.value, other.value)
             return Optional(value, self.join(one.missing, other.missing))
+        if isinstance(a, Unusable):
+            return a
+        if isinstance(b, Unusable):
+            return self._reshape(b)
         if (is_number(a) or isinstance(a, Slot)) and is_number(b):
             return self._numbers(a, b)
         if isinstance(a, Local):
@@ -145,7 +166,10 @@ class Joiner:
     def _join_containers(self, a: Value, b: Value) -> Value:
         if isinstance(a, tuple | list) and isinstance(b, tuple | list):
             if len(a) != len(b):
-                return self._unusable("its length depends on the state. Give it a fixed length")
+                return self._unusable(
+                    "its length depends on the state. Give it a fixed length, or filter with a "
+                    "generator, as in sum(1 for x in items if x > 0)"
+                )
             return like(b if type(a) is tuple else a, map(self.join, a, b))
         if isinstance(a, dict) and isinstance(b, dict):
             if a.keys() != b.keys():
@@ -156,7 +180,8 @@ class Joiner:
             return replace(a, **{n: self.join(getattr(a, n), getattr(b, n)) for n in names})
         return self._unusable(
             "the state decides which kind of value it is. Only numbers, and tuples or lists of "
-            "them, may differ between the branches of an `if`"
+            "them, may differ between the branches of an `if`. In place of text or an Enum, use "
+            "an IntEnum. In place of a constant array, use its copy()"
         )
 
     def _alone(self, value: Value, heap: Heap, number: Callable[[Value], Value]) -> Value:

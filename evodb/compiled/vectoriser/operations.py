@@ -10,8 +10,8 @@ from evodb import maths
 from evodb.compiled.vectoriser import numbers, routines
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.code import Unsupported, Value
-from evodb.compiled.vectoriser.merging import Optional
-from evodb.compiled.vectoriser.numbers import Lanes, common_kind, is_number, kind_of, negated
+from evodb.compiled.vectoriser.merging import Optional, VaryingText
+from evodb.compiled.vectoriser.numbers import Lanes, common_kind, kind_of, negated
 from evodb.compiled.vectoriser.sequences import varies
 
 if TYPE_CHECKING:
@@ -53,9 +53,11 @@ def unary(run: "Interpreter", function: Callable[[Value], Value], value: Value) 
 def binary(run: "Interpreter", function: Callable[..., Value], a: Value, b: Value) -> Value:
     """`function(a, b)`, for a function of the module `operator`."""
     if function in (operator.is_, operator.is_not):
-        return _identical(a, b) ^ (function is operator.is_not)
+        return run.identical(a, b) ^ (function is operator.is_not)
     if function in (operator.eq, operator.ne):
         return run.equal(a, b) ^ (function is operator.ne)
+    if function in (operator.add, operator.mod) and _is_text(a) and varies((a, b)):
+        return VaryingText(text=f"{a}{b}")
     a, b = run.content(a), run.content(b)
     if function is operator.contains:
         if isinstance(a, np.ndarray | Grid):
@@ -78,16 +80,8 @@ def binary(run: "Interpreter", function: Callable[..., Value], a: Value, b: Valu
     return _ON_LANES.get(function, function)(a, b)
 
 
-def _identical(a: Value, b: Value) -> Value:
-    if isinstance(b, Optional | Lanes):
-        a, b = b, a
-    if isinstance(a, Optional) and b is None:
-        return a.missing
-    if isinstance(a, Lanes) and isinstance(b, bool):
-        return a.kind is bool and a == b
-    if isinstance(a, Optional) or (isinstance(a, Lanes) and is_number(b)):
-        raise Unsupported("`is` can't compare numbers. Use ==")
-    return a is b
+def _is_text(value: Value) -> bool:
+    return isinstance(value, str | VaryingText)
 
 
 def _power(run: "Interpreter", base: Value, exponent: Value) -> Value:

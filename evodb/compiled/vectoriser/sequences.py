@@ -1,5 +1,6 @@
 """Indexing and looping over tuples, lists, dicts, ranges and arrays."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,7 +15,9 @@ from evodb.compiled.vectoriser.merging import (
     Optional,
     Unusable,
     choosing,
+    like,
     parts_of,
+    plain,
 )
 from evodb.compiled.vectoriser.numbers import Lanes, fail_if, is_number, select
 
@@ -42,6 +45,16 @@ class Zipped:
 
 
 @dataclass(frozen=True, eq=False)
+class Picked:
+    """A container's items at these keys, each read only when its turn comes."""
+
+    varying: ClassVar = ("container",)
+
+    container: Value
+    keys: tuple[Value, ...] | range
+
+
+@dataclass(frozen=True, eq=False)
 class Filtered:
     """A generator's items, where the state decides which of them it gives."""
 
@@ -59,7 +72,7 @@ class Cursor:
 
 def varies(value: Value) -> bool:
     """Whether any part of it depends on the state, or can change."""
-    is_ours = isinstance(value, Grid | Span | Zipped | Filtered | Optional)
+    is_ours = isinstance(value, Grid | Span | Zipped | Picked | Filtered | Optional)
     return is_ours or any(isinstance(part, Lanes | Local | Unusable) for part in parts_of(value))
 
 
@@ -69,6 +82,8 @@ class Sequences:
     def __init__(self, code: Code) -> None:
         self.code = code
         self.heap: Heap = {}
+        self.ordered: set[frozenset[Value]] = set()  # the keys of each dict that is read in order
+        self._made: dict[int, Value] = {}  # by id, the tuples that aren't a choice among others
 
     def content(self, value: Value) -> Value:
         """The value, ready for use: a `Local`'s list or dict, and a plain number for numpy's."""
@@ -86,10 +101,12 @@ class Sequences:
                     "Choose it after the change, or keep its index"
                 )
             return list(value) if isinstance(value, list) else dict(value)
-        return value.item() if isinstance(value, np.generic) else value
+        return plain(value)
 
     def owned(self, value: Value) -> Value:
         """A new list or dict as a `Local`. Anything else stays as it is."""
+        if isinstance(value, tuple):
+            self._made[id(value)] = value
         if not isinstance(value, list | dict):
             return value
         local = Local()
@@ -103,6 +120,8 @@ class Sequences:
             return sequence.shape[0]
         if isinstance(sequence, Span):
             return sequence.length
+        if isinstance(sequence, Picked):
+            return len(sequence.keys)
         if isinstance(sequence, Zipped):
             shortest, *others = map(self.length, sequence.parts)
             for length in others:
@@ -122,7 +141,10 @@ class Sequences:
         content = self.content(value)
         if isinstance(content, set | frozenset):
             raise Unsupported("a set has no order to loop in. Use a tuple")
-        return tuple(content) if isinstance(content, dict) else value
+        if isinstance(content, dict):
+            self.ordered.add(frozenset(content))
+            return tuple(content)
+        return value
 
     def items(self, value: Value) -> list[Value]:
         """All its items, whose number must not depend on the state."""
@@ -136,6 +158,8 @@ class Sequences:
             return container.start + index * container.step
         if isinstance(container, Zipped):
             return tuple(self.item(part, index) for part in container.parts)
+        if isinstance(container, Picked):
+            return self.item(container.container, self.item(container.keys, index))
         if isinstance(container, np.ndarray) and varies(index):
             container = Grid.constant(self.code, container)
         if isinstance(container, Grid):
@@ -146,6 +170,9 @@ class Sequences:
         if not varies(index):
             found = container[index]
             return self.owned(found) if isinstance(index, slice) else found
+        if isinstance(container, defaultdict | Counter):  # the last option is for any other key
+            matches = [self.equal(index, key) for key in container]
+            return self._chosen([*matches, True], [*container.values(), container.copy()[object()]])
         if isinstance(container, dict):
             return self._chosen(self._matches(container, index), list(container.values()))
         return self._item_by_lane(container, index)
@@ -154,7 +181,7 @@ class Sequences:
         """`container[index] = value`, for a list or a dict."""
         content, index = self.changeable(container), self.content(index)
         if not varies(index):
-            content[index] = value
+            content[index] = self.items(value) if isinstance(index, slice) else value
             return
         if isinstance(content, dict):
             keys, matches = list(content), self._matches(content, index)
@@ -178,6 +205,34 @@ class Sequences:
         container.changes += 1
         self.heap[container] = content.copy()
         return self.heap[container]
+
+    def identical(self, a: Value, b: Value) -> Value:
+        """`a is b`."""
+        if a is None or b is None:
+            other = b if a is None else a
+            return other.missing if isinstance(other, Optional) else other is None
+        if isinstance(b, Lanes):
+            a, b = b, a
+        if isinstance(a, Lanes) and a.kind is bool and isinstance(b, bool):
+            return a == b
+        if isinstance(a, Lanes) and is_number(b):
+            raise Unsupported("`is` can't compare numbers. Use ==")
+        if isinstance(a, Grid) and isinstance(b, Grid) and not varies((a.first, b.first)):
+            is_known = a.first != b.first
+        else:
+            is_known = self._has_identity(a) and self._has_identity(b)
+        if not (a is b or is_known):
+            self.content(a), self.content(b)  # these may have better advice
+            raise Unsupported(
+                "`is` can't follow a value that the state chose. Use ==, or compare indices"
+            )
+        return a is b
+
+    def _has_identity(self, value: Value) -> bool:
+        """Whether it stands for the same object in every lane, and nothing else stands for that."""
+        if isinstance(value, Local) or id(value) in self._made:
+            return True
+        return not (isinstance(value, Copy) or varies(value))
 
     def equal(self, a: Value, b: Value) -> Value:
         """`a == b`."""
@@ -205,7 +260,11 @@ class Sequences:
         if isinstance(sequence, range):
             return sequence.start + position * sequence.step
         if len(sequence) > _LONGEST_CHAIN and _is_table(sequence):
-            return self.item(np.array(sequence), position)
+            row = sequence[0]
+            if is_number(row) or (len(row) > _LONGEST_CHAIN and not hasattr(row, "_fields")):
+                return self.item(np.array(sequence), position)
+            columns = zip(*sequence, strict=True)  # so that each keeps its kind
+            return like(row, [self._item_by_lane(column, position) for column in columns])
         return self._chosen([position == each for each in range(len(sequence))], list(sequence))
 
     def _matches(self, mapping: dict[Value, Value], key: Value) -> list[Value]:
@@ -217,21 +276,16 @@ class Sequences:
         return matches
 
     def _chosen(self, matches: list[Value], options: list[Value]) -> Value:
-        options = [self._comparable(each) for each in options]
+        if any(isinstance(each, str) for each in options):
+            raise Unsupported(
+                "the state can't choose a piece of text. Turn it into numbers outside the step"
+            )
+        if all(isinstance(each, np.ndarray) and each.shape == options[0].shape for each in options):
+            options = self.items(Grid.constant(self.code, np.array(options)))
         chosen = options[-1]
         for match, option in zip(matches[:-1], options, strict=False):
             chosen = choosing(match, self.heap, self.heap)(option, chosen)
         return chosen
-
-    def _comparable(self, option: Value) -> Value:
-        """Characters and numpy's values in a form that lanes can choose between."""
-        if isinstance(option, str):
-            raise Unsupported(
-                "the state can't choose a piece of text. Turn it into numbers outside the step"
-            )
-        if isinstance(option, np.ndarray):
-            return option.tolist()
-        return option.item() if isinstance(option, np.generic) else option
 
 
 def _is_table(sequence: Value) -> bool:

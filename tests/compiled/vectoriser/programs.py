@@ -1,5 +1,6 @@
 """Ordinary Python for the vectoriser. It is no test module, so pytest leaves its bytecode alone."""
 
+import collections
 import enum
 import functools
 import itertools
@@ -16,6 +17,9 @@ from evodb import maths
 TABLE = np.arange(12).reshape(3, 4) ** 2
 PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29)
 MOVES = {0: (1, 0), 1: (0, 1), 2: (-1, 0.5)}
+POSTS = [np.array([1.0, 2.0]), np.array([3.0, 5.0])]
+CELLS = [tuple(each) for each in np.argwhere(TABLE > 60)]
+BONUS = collections.defaultdict(lambda: -1, {2: 0.5})
 LOG = []
 EXACT, CLOSE, FAULTY, REFUSED = [], [], [], []
 
@@ -42,6 +46,14 @@ class Point(NamedTuple):
 
 class Side(enum.IntEnum):
     LEFT = 1
+
+
+class Zone(enum.Enum):
+    COLD = 1
+    HOT = 2
+
+
+TRACK = [Point(n % 3, n / 2) for n in range(10)]
 
 
 class Base:
@@ -199,6 +211,45 @@ def none_among_the_items(x, y, n):
     lowest = min((each for each in (x, y) if each > 0), default=None)
     kept = all(each for each in (target, y) if n % 2)
     return all((target, y)), kept, -1 if lowest is None else lowest
+
+
+@among(EXACT)
+def none_or_text(x, y, n):
+    failure = "left" if x < 0 else "right"
+    if y > 0:
+        failure = None
+    event = None
+    for step in range(n):
+        event = "early" if x > step else "late"
+    return failure is None, event is not None
+
+
+@among(EXACT)
+def skips_itself_in_a_long_loop(x, y, n):
+    flock, crowding = [Point(x * place, y) for place in range(6)], 0
+    for bird in flock:
+        for other in flock:
+            if other is not bird:
+                crowding += maths.exp(-abs(bird.x - other.x))
+    return (crowding,)
+
+
+@among(EXACT)
+def changes_what_it_loops_over(x, y, n):
+    stock, belt, total = {"shop": x, "depot": y}, [x, y, n], 0
+    for _, amount in stock.items():
+        stock["depot"] += amount
+    for load in reversed(belt):
+        belt[0] += load
+        total += load
+    belt[:2] = [n, x]
+    return *stock.values(), total, *belt
+
+
+@among(EXACT)
+def rows_of_tables(x, y, n):
+    point = TRACK[n]
+    return (x, y, n)[point.x], point.y, point == (0, 0), *CELLS[n % 4], BONUS[n], POSTS[n % 2].sum()
 
 
 @among(EXACT)
@@ -398,6 +449,31 @@ def filters_a_list(x, y, n):
 def chooses_text(x, y, n):
     side = "left" if x < 0 else "right"
     return (side == "left",)  # here
+
+
+@among(REFUSED, "compare indices")
+def asks_which_is_nearest(x, y, n):
+    prey = [(x, 0), (y, 1)]
+    nearest = min(prey, key=lambda each: abs(each[0]))
+    return (prey[0] is nearest,)  # here
+
+
+@among(REFUSED, "compare indices")
+def asks_which_list_it_chose(x, y, n):
+    first = [x]
+    chosen = first if n > 0 else [y]
+    return (chosen is first,)  # here
+
+
+@among(REFUSED, "use an IntEnum")
+def chooses_an_enum(x, y, n):
+    zone = Zone.HOT if x > 0 else Zone.COLD
+    return (zone is Zone.HOT,)  # here
+
+
+@among(REFUSED, "text can't depend on the state")
+def makes_a_key_of_text(x, y, n):
+    return (f"{n},0" in {"1,0": 5},)  # here
 
 
 @among(REFUSED, "Use a loop")

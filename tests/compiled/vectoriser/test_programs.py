@@ -5,8 +5,9 @@ import random
 
 import pytest
 
-from evodb.compiled.dynamics import SimulationFault
+from evodb.compiled.dynamics import Dynamics, SimulationFault
 from evodb.compiled.dynamics_code import CompileError
+from evodb.core.problem import Button
 from tests.compiled.vectoriser import programs
 from tests.compiled.vectoriser.lanes_support import InLanes, random_cases
 
@@ -74,6 +75,16 @@ def test_code_that_cannot_be_compiled_gets_advice_at_its_line(function, advice):
     assert marked_line(function) in str(refusal.value)
     assert "\n" not in str(refusal.value)
     assert not programs.LOG
+
+
+def test_a_dict_that_is_read_in_order_must_keep_its_order():
+    def step(state, action):
+        return {"ill": state["ill"], "well": state["well"]}, 0.0, False
+
+    rest = step, [{"well": 0.9, "ill": 0.1}], 2, (Button(),)
+    Dynamics(lambda state: (state["well"], state["ill"]), *rest)
+    with pytest.raises(CompileError, match=r"the order that start\(\) has: well, ill"):
+        Dynamics(lambda state: tuple(state.values()), *rest)
 
 
 def random_block(rng, depth, in_loop):
