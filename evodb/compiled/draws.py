@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from evodb import maths
 from evodb.core.arrays import Ints
 
@@ -46,9 +48,38 @@ class Draws(NamedTuple):
             raise ValueError("rng.integers() needs from 1 to 2**32 values to choose from")
         return first + int(count * self.random())
 
-    def choice(self, options: Sequence[Item]) -> Item:
-        """One of the options, each as likely as the others."""
-        return options[self.integers(len(options))]
+    def choice(self, options: Sequence[Item] | int, *, p: Sequence[float] = ()) -> Item | int:
+        """One of the options, or of range(options). `p` has their probabilities, if they differ."""
+        count = options if isinstance(options, int | np.integer) else len(options)
+        place = self._weighted(p, count) if len(p) else self.integers(count)
+        return place if isinstance(options, int | np.integer) else options[place]
+
+    def _weighted(self, p: Sequence[float], count: int) -> int:
+        if len(p) != count or min(p) < 0.0 or not abs(sum(p) - 1.0) < 1e-6:
+            raise ValueError("rng.choice() needs a probability for each option, with a sum of 1")
+        left, place = self.random(), 0
+        for option, probability in enumerate(p):
+            if left >= 0.0 and probability > 0.0:
+                left, place = left - probability, option
+        return place
+
+    def binomial(self, n: int, p: float) -> int:
+        """The number of successes in `n` tries. It takes a time in proportion to `n`."""
+        if n < 0 or not 0.0 <= p <= 1.0:
+            raise ValueError("rng.binomial() needs n from 0 up, and p from 0 to 1")
+        successes = 0
+        for _ in range(n):
+            successes += self.random() < p
+        return successes
+
+    def poisson(self, lam: float = 1.0) -> int:
+        """A Poisson number with mean `lam`. It takes a time in proportion to `lam`."""
+        if not lam >= 0.0:
+            raise ValueError("rng.poisson() needs a mean from 0 up")
+        arrivals, time = 0, self.exponential()
+        while time < lam:
+            arrivals, time = arrivals + 1, time + self.exponential()
+        return arrivals
 
     def standard_normal(self) -> float:
         """A normal number with mean 0 and deviation 1, by Box and Muller's method."""

@@ -20,7 +20,7 @@ from evodb.compiled.draws import Draws
 from evodb.compiled.lanes import LANES, NO_FAULT
 from evodb.compiled.states import State, rebuilt
 from evodb.compiled.vectoriser import numbers
-from evodb.compiled.vectoriser.array_functions import assign
+from evodb.compiled.vectoriser.array_functions import assign, kind_of_cells, shape_of
 from evodb.compiled.vectoriser.arrays import Grid, read_row, stored_kind
 from evodb.compiled.vectoriser.code import VECTORS, Code, Fault, Place, Unsupported, Value
 from evodb.compiled.vectoriser.flow import PASSES
@@ -50,7 +50,7 @@ class Writer:
         self.code.checks = checks
         self._dynamics, self._layout, self._run = dynamics, dynamics.layout, Interpreter(self.code)
         self.code.reserve(dynamics.width + 2)
-        self._rng = Draws(Grid(self.code, int, (1,), self._layout.width))  # type: ignore[arg-type]
+        self._rng = Draws(Grid.at(self.code, int, (1,), self._layout.width))  # type: ignore[arg-type]
         self._rows: dict[str, int] = {}  # where `step` finds a value of `observe`
 
     def module(self) -> str:
@@ -105,7 +105,7 @@ class Writer:
         layout = self._layout
         for kind, shape, row in zip(layout.kinds, layout.shapes, layout.offsets, strict=True):
             if shape:
-                yield Grid(self.code, kind, shape, row)
+                yield Grid.at(self.code, kind, shape, row)
                 continue
             number = read_row(self.code, kind, row)
             if kind is not bool:
@@ -181,9 +181,10 @@ class Writer:
 
     def _paired(self, model: State, value: Value) -> Iterator[Value]:
         """The value's parts, in the order of the model's."""
-        content = self._run.content(value)
+        run = self._run
+        content = run.content(value)
         if isinstance(model, dict) and isinstance(content, dict) and content.keys() == model.keys():
-            if list(content) != list(model) and frozenset(model) in self._run.ordered:
+            if list(content) != list(model) and frozenset(model) in run.ordered:
                 raise Unsupported(
                     "the code loops over a dict of the state, so step() must return its keys in "
                     f"the order that start() has: {', '.join(map(str, model))}"
@@ -191,16 +192,14 @@ class Writer:
             for key in model:
                 yield from self._paired(model[key], content[key])
         elif isinstance(model, tuple | list) and isinstance(content, tuple | list | Grid):
-            items = self._run.items(content)
+            items = run.items(content)
             if len(items) != len(model):
                 raise Unsupported(
                     f"step() returns a state of {len(items)} values where start() has {len(model)}"
                 )
             for pair in zip(model, items, strict=True):
                 yield from self._paired(*pair)
-        elif isinstance(model, dict | tuple | list) or bool(np.ndim(model)) == numbers.is_number(
-            content
-        ):
+        elif isinstance(model, dict | tuple | list) or np.shape(model) != shape_of(run, content):
             raise Unsupported("step() must return a state of the form that start() gives")
         else:
             yield content
@@ -211,13 +210,13 @@ class Writer:
         for place, (value, shape, row) in enumerate(
             zip(parts, layout.shapes, layout.offsets, strict=True)
         ):
-            kind = layout.kinds[place]
+            kind = max(layout.kinds[place], kind_of_cells(self._run, value), key=KINDS.index)
+            layout.kinds[place] = kind
             if not shape:
-                kind = layout.kinds[place] = max(kind, numbers.kind_of(value), key=KINDS.index)
                 store(code, stored_kind(kind), code.row(row), value)
-            elif not (isinstance(value, Grid) and value.is_at(row) and value.shape == shape):
+            elif not (isinstance(value, Grid) and value.is_at(row)):
                 # By way of a copy, as two arrays may have changed places.
-                copies.append((Grid(code, kind, shape, row), Grid.reserved(code, kind, shape)))
+                copies.append((Grid.at(code, kind, shape, row), Grid.reserved(code, kind, shape)))
                 assign(self._run, copies[-1][1], value)
         for target, copy in copies:
             assign(self._run, target, copy)

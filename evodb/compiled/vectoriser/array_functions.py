@@ -1,28 +1,63 @@
-"""Making and filling arrays in compiled code."""
+"""Making and filling arrays in compiled code, and arithmetic on whole arrays."""
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evodb.compiled.vectoriser import numbers, routines
+from evodb.compiled.vectoriser import routines
 from evodb.compiled.vectoriser.arrays import Grid, kind_in
 from evodb.compiled.vectoriser.code import Unsupported, Value
-from evodb.compiled.vectoriser.merging import frozen, mapped, parts_of
-from evodb.compiled.vectoriser.numbers import common_kind, kind_of
+from evodb.compiled.vectoriser.numbers import KINDS, Lanes, kind_of
 from evodb.compiled.vectoriser.sequences import varies
 
 if TYPE_CHECKING:
     from evodb.compiled.vectoriser.interpreter import Interpreter
 
 
-def _new_grid(run: "Interpreter", kind: type, shape: Value) -> Grid:
-    if run.code.loops:  # each pass would get the same rows, while the last array may be in use
-        raise Unsupported("make this array before the loop, and change its cells in it")
-    shape = run.content(shape)
-    sizes = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
-    return Grid.reserved(run.code, kind, sizes)
+def is_array(value: Value) -> bool:
+    """Whether it is a numpy array, constant or not."""
+    return isinstance(value, Grid | np.ndarray)
+
+
+def has_cells(value: Value) -> bool:
+    """Whether numpy would take it as an array."""
+    return is_array(value) or isinstance(value, tuple | list | range)
+
+
+def shape_of(run: "Interpreter", value: Value) -> tuple[int, ...]:
+    """`np.shape(value)`."""
+    value = run.content(value)
+    if is_array(value):
+        return tuple(value.shape)
+    if not has_cells(value):
+        return ()
+    inner, *others = {shape_of(run, each) for each in value} or [()]
+    if others:
+        raise Unsupported("the rows of an array must have one length")
+    return (len(value), *inner)
+
+
+def kind_of_cells(run: "Interpreter", value: Value) -> type:
+    """The kind that holds all the numbers in an array, or in nested tuples."""
+    value = run.content(value)
+    if is_array(value):
+        return value.kind if isinstance(value, Grid) else kind_in(value)
+    if has_cells(value):
+        return max((kind_of_cells(run, each) for each in value), key=KINDS.index, default=float)
+    return kind_of(value)
+
+
+def as_array(run: "Interpreter", values: Value, dtype: Value = None) -> Grid:
+    """`np.asarray`, which copies an array only to change its kind."""
+    values = run.content(values)
+    if isinstance(values, np.ndarray):
+        values = Grid.constant(run.code, values)
+    if isinstance(values, Grid) and (dtype is None or _kind_for(dtype) is values.kind):
+        return replace(values, of_lists=False)
+    return _array(run, values, dtype)
 
 
 def assign(run: "Interpreter", target: Grid, value: Value) -> None:
@@ -30,24 +65,82 @@ def assign(run: "Interpreter", target: Grid, value: Value) -> None:
     value = run.content(value)
     if not target.shape:
         target.write(value)
-    elif numbers.is_number(value):
-        run.call(routines.fill_cells, target.ravel(), value)
-    elif isinstance(value, Grid | np.ndarray) and value.shape == target.shape:
+    elif is_array(value) or not has_cells(value):
         if isinstance(value, Grid) and _may_overlap(value, target):
             value = _array(run, value)
-        run.call(routines.copy_cells, target.ravel(), value.ravel())
+        _fill(run, target, None, [as_array(run, value) if is_array(value) else value])
     else:
-        items = run.items(value)
+        is_row = len(shape_of(run, value)) < target.ndim
+        items = [value] * target.shape[0] if is_row else value
         if len(items) != target.shape[0]:
             raise Unsupported(f"{len(items)} values don't fit an array of shape {target.shape}")
         for index, item in enumerate(items):
             assign(run, target.part(index), item)
 
 
+def cell_by_cell(run: "Interpreter", function: Callable[..., Value], *operands: Value) -> Grid:
+    """A new array with the result of an operator or a function of numpy for each cell."""
+    sources = [as_array(run, each) if has_cells(each) else each for each in operands]
+    shape = np.broadcast_shapes(*(each.shape for each in sources if is_array(each)))
+    with np.errstate(all="ignore"):  # numpy knows the result's kind
+        samples: list[Value] = [
+            np.ones(1, s.kind) if isinstance(s, Grid | Lanes) else s for s in sources
+        ]
+        target = _new_grid(run, kind_in(function(*samples)), shape)
+    # numpy divides by zero without an error.
+    with run.code.changed(checks=run.code.checks and function is not operator.truediv):
+        _fill(run, target, function, sources)
+    return target
+
+
+def dot(run: "Interpreter", a: Value, b: Value) -> Value:
+    """`a @ b`, for vectors and matrices."""
+    a, b = as_array(run, a), as_array(run, b)
+    if not ({a.ndim, b.ndim} <= {1, 2} and a.shape[-1] == b.shape[0]):
+        raise Unsupported(f"arrays of the shapes {a.shape} and {b.shape} have no matrix product")
+    if a.ndim == b.ndim == 1:
+        return run.call(routines.inner_product, a, b)
+    target = _new_grid(run, max(a.kind, b.kind, key=KINDS.index), a.shape[:-1] + b.shape[1:])
+    if a.ndim == 2:
+        run.call(routines.multiply_rows, target, a, b)
+    else:
+        run.call(routines.multiply_rows, target, b.transposed(), a)
+    return target
+
+
+def _fill(run: "Interpreter", target: Grid, function: Value, sources: list[Value]) -> None:
+    """Set each cell to `function` of the sources' cells. Without one, copy the only source."""
+    sources = [each.broadcast(target.shape) if is_array(each) else each for each in sources]
+    run.call(routines.for_each_index, target.shape[0], _fill_part, target, function, sources)
+
+
+def _fill_part(
+    run: "Interpreter", target: Grid, function: Value, sources: list[Value], index: Value
+) -> None:
+    parts = [run.item(each, index) if is_array(each) else each for each in sources]
+    if target.ndim > 1:
+        _fill(run, target.part(index), function, parts)
+    else:
+        target.part(index).write(run.call(function, *parts) if function else parts[0])
+
+
+def _new_grid(run: "Interpreter", kind: type, shape: Value) -> Grid:
+    if run.code.loops:  # each pass would get the same rows, while the last array may be in use
+        raise Unsupported(
+            "this makes a new array in a loop of unknown length. Make the array before the loop, "
+            "and change its cells one at a time"
+        )
+    shape = run.content(shape)
+    sizes = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
+    return Grid.reserved(run.code, kind, sizes)
+
+
 def _may_overlap(a: Grid, b: Grid) -> bool:
     if a.table or b.table:
         return False
-    return varies((a.first, b.first)) or bool(abs(a.first - b.first) < a.size)
+    if varies((a.first, b.first)) or not (a.is_contiguous and b.is_contiguous):
+        return True
+    return bool(-a.size < a.first - b.first < b.size)
 
 
 def _kind_for(dtype: Value) -> type:
@@ -55,7 +148,7 @@ def _kind_for(dtype: Value) -> type:
 
 
 def _full(run: "Interpreter", shape: Value, fill_value: Value, dtype: Value = None) -> Grid:
-    kind = kind_of(run.content(fill_value)) if dtype is None else _kind_for(dtype)
+    kind = kind_of_cells(run, fill_value) if dtype is None else _kind_for(dtype)
     grid = _new_grid(run, kind, shape)
     assign(run, grid, fill_value)
     return grid
@@ -66,22 +159,15 @@ def _zeros(run: "Interpreter", shape: Value, dtype: Value = float) -> Grid:
 
 
 def _zeros_like(run: "Interpreter", model: Value) -> Grid:
-    model = run.content(model)
-    return _zeros(run, model.shape, model.kind if isinstance(model, Grid) else model.dtype)
+    return _zeros(run, shape_of(run, model), kind_of_cells(run, model))
 
 
 def _array(run: "Interpreter", values: Value, dtype: Value = None) -> Grid:
-    values = frozen(run.content(values), run.heap)
-    if isinstance(values, np.ndarray):
-        values = Grid.constant(run.code, values)
-    if isinstance(values, Grid):
-        kind, shape = values.kind, values.shape
-    else:
-        kind = common_kind(*map(run.content, parts_of(values)))
-        shape = np.shape(mapped(values, lambda _: 0))
-    grid = _new_grid(run, kind if dtype is None else _kind_for(dtype), shape)
-    if isinstance(values, Grid):
-        run.call(routines.copy_cells, grid.ravel(), values.ravel())
+    values, given = run.content(values), kind_of_cells(run, values)
+    kind = given if dtype is None else _kind_for(dtype)
+    grid = _new_grid(run, kind, shape_of(run, values))
+    if is_array(values) or (given, kind) == (float, int):
+        _fill(run, grid, kind, [as_array(run, values)])
     else:
         assign(run, grid, values)
     return grid
@@ -89,18 +175,35 @@ def _array(run: "Interpreter", values: Value, dtype: Value = None) -> Grid:
 
 def _ravel(run: "Interpreter", cells: Value) -> Value:
     cells = run.content(cells)
-    if isinstance(cells, Grid | np.ndarray):
+    if isinstance(cells, np.ndarray):
         return cells.ravel()
-    return tuple(parts_of(frozen(cells, run.heap)))
+    grid = as_array(run, cells)
+    return (grid if grid.is_contiguous else _array(run, grid)).ravel()
+
+
+def _cells_of(run: "Interpreter", value: Value) -> Value:
+    """Like `np.ravel`, but a tuple or a column needs no new array."""
+    value = run.content(value)
+    if is_array(value):
+        return value if value.ndim == 1 else _ravel(run, value)
+    if not has_cells(value):
+        return (value,)
+    return tuple(cell for each in value for cell in run.items(_cells_of(run, each)))
 
 
 ARRAY_FUNCTIONS: dict[object, Callable[..., Value]] = {
+    _fill_part: _fill_part,
+    routines.cells_of: _cells_of,
     np.array: _array,
+    np.asarray: as_array,
     np.copy: _array,
+    np.dot: dot,
     np.empty: _zeros,
     np.full: _full,
+    np.matmul: dot,
     np.ones: lambda run, shape, dtype=float: _full(run, shape, 1, dtype),
     np.ravel: _ravel,
+    np.shape: shape_of,
     np.zeros: _zeros,
     np.zeros_like: _zeros_like,
 }

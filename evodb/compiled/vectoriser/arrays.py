@@ -65,12 +65,30 @@ def checked_index(code: Code, index: Value, length: int) -> Value:
     return Lanes(code, int, select(inside, position, 0).name, length.bit_length())
 
 
+def _checked_slice(code: Code, chosen: slice, length: int) -> tuple[Value, int, int]:
+    """A slice's first position, its number of items, and its step."""
+    start, stop = chosen.start, chosen.stop
+    if not (isinstance(start, Lanes) or isinstance(stop, Lanes)):
+        positions = range(length)[chosen]
+        return positions.start, len(positions), positions.step
+    is_window = isinstance(start, Lanes) and isinstance(stop, Lanes) and start.base == stop.base
+    if not (is_window and chosen.step is None and 0 < stop.offset - start.offset <= length):
+        raise Unsupported("a slice must have a fixed length, as [i - 1 : i + 2] has. Or use a loop")
+    outside = (start < 0) | (stop > length)
+    fail_if(code, outside, f"IndexError: this slice must stay between 0 and {length}")
+    return select(outside, 0, start), stop.offset - start.offset, 1
+
+
+def _strides_of(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """An array in row-major order, from the cell `first` on.
+    """An array from the cell `first` on. A step along each axis moves by one of `strides`.
 
     Without a `table`, each cell is a row of the code's memory. With one, the cells are those of
-    that constant, and can't be written.
+    that constant, and can't be written. A table `of_lists` stands for nested lists or tuples.
     """
 
     varying: ClassVar = ("first",)
@@ -80,13 +98,20 @@ class Grid:
     kind: type
     shape: tuple[int, ...]
     first: Value
+    strides: tuple[int, ...]
     table: str = ""
+    of_lists: bool = False
+
+    @classmethod
+    def at(cls, code: Code, kind: type, shape: tuple[int, ...], row: int) -> "Grid":
+        """A grid in the rows from this one on, in row-major order."""
+        return cls(code, kind, shape, row, _strides_of(shape))
 
     @classmethod
     def reserved(cls, code: Code, kind: type, shape: tuple[int, ...]) -> "Grid":
         """A grid in new rows, whose cells aren't set."""
         _check_size(math.prod(shape))
-        return cls(code, kind, shape, code.reserve(math.prod(shape)))
+        return cls.at(code, kind, shape, code.reserve(math.prod(shape)))
 
     @classmethod
     def constant(cls, code: Code, array: Array) -> "Grid":
@@ -98,7 +123,7 @@ class Grid:
             symbol, text = f"@table{len(code.definitions)}", "\\" + data.hex("\\")
             definition = f'{symbol} = private constant [{len(data)} x i8] c"{text}", align 8'
             code.definitions[data] = symbol, definition
-        return cls(code, kind, array.shape, 0, code.definitions[data][0])
+        return cls(code, kind, array.shape, 0, _strides_of(array.shape), code.definitions[data][0])
 
     @property
     def size(self) -> int:
@@ -110,30 +135,48 @@ class Grid:
         """How many axes it has."""
         return len(self.shape)
 
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether its cells follow each other, in row-major order."""
+        return self.strides == _strides_of(self.shape)
+
     def is_at(self, row: int) -> bool:
-        """Whether it starts at this row in every lane."""
-        return not self.table and isinstance(self.first, int) and self.first == row
+        """Whether it fills the rows from this one on, in every lane."""
+        is_fixed = not self.table and isinstance(self.first, int)
+        return is_fixed and self.first == row and self.is_contiguous
 
     def ravel(self) -> "Grid":
-        """The same cells on one axis."""
-        return replace(self, shape=(self.size,))
+        """The cells of a contiguous grid on one axis."""
+        return replace(self, shape=(self.size,), strides=(1,))
+
+    def transposed(self) -> "Grid":
+        """The same cells, with the axes in reverse order."""
+        return replace(self, shape=self.shape[::-1], strides=self.strides[::-1])
+
+    def broadcast(self, shape: tuple[int, ...]) -> "Grid":
+        """The same cells, repeated by numpy's rules to fill this shape."""
+        if np.broadcast_shapes(self.shape, shape) != shape:
+            raise Unsupported(f"an array of shape {self.shape} doesn't fit one of shape {shape}")
+        strides = [0 if n == 1 else s for n, s in zip(self.shape, self.strides, strict=True)]
+        return replace(self, shape=shape, strides=(0,) * (len(shape) - self.ndim) + (*strides,))
 
     def part(self, index: Value) -> "Grid":
         """The cells that numpy's `array[index]` names. One cell has the shape ()."""
-        first, shape = self.first, self.shape
         indices = index if isinstance(index, tuple) else (index,)
-        if len(indices) > len(shape):
-            raise Unsupported(f"this has {len(indices)} indices for an array of shape {shape}")
-        for axis, each in enumerate(indices, 1):
-            length, shape = shape[0], shape[1:]
-            if not isinstance(each, slice):
-                first = first + checked_index(self.code, each, length) * math.prod(shape)
-                continue
-            chosen = range(length)[each]
-            if axis < len(indices) or chosen.step != 1:
-                raise Unsupported("only an array's last index can be a slice. Use a loop")
-            first, shape = first + chosen.start * math.prod(shape), (len(chosen), *shape)
-        return replace(self, first=first, shape=shape)
+        if len(indices) > self.ndim:
+            raise Unsupported(f"this has {len(indices)} indices for an array of shape {self.shape}")
+        indices += (slice(None),) * (self.ndim - len(indices))
+        first, shape, strides = self.first, [], []
+        for each, length, stride in zip(indices, self.shape, self.strides, strict=True):
+            if isinstance(each, slice):
+                start, count, step = _checked_slice(self.code, each, length)
+                shape.append(count)
+                strides.append(step * stride)
+            else:
+                start = checked_index(self.code, each, length)
+            if isinstance(start, Lanes) or start:
+                first = first + start * stride
+        return replace(self, first=first, shape=tuple(shape), strides=tuple(strides))
 
     def read(self) -> Value:
         """The value of its one cell."""

@@ -9,13 +9,11 @@ from functools import partial
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numba.core import ir
 
 from evodb import maths
 from evodb.compiled.vectoriser import routines
-from evodb.compiled.vectoriser.array_functions import assign
-from evodb.compiled.vectoriser.arrays import Grid
+from evodb.compiled.vectoriser.array_functions import as_array, assign, is_array
 from evodb.compiled.vectoriser.bytecode import Outer, body_of, stand_in
 from evodb.compiled.vectoriser.code import TOO_MUCH_CODE, Place, Unsupported, Value
 from evodb.compiled.vectoriser.flow import END, Flow, Path
@@ -129,11 +127,8 @@ class Frame:
             target, index, value = map(
                 self._get, (statement.target, statement.index, statement.value)
             )
-            content = self._run.content(target)
-            if isinstance(content, np.ndarray):
-                content = Grid.constant(self._code, content)  # which says why it can't be written
-            if isinstance(content, Grid):
-                assign(self._run, content.part(self._index(index)), value)
+            if is_array(self._run.content(target)):
+                assign(self._run, as_array(self._run, target).part(self._index(index)), value)
             else:
                 self._run.set_item(target, index, value)
         elif not isinstance(statement, ir.Del | ir.PopBlock):
@@ -195,6 +190,9 @@ class Frame:
         if isinstance(result, Local):  # `+=` changes the list itself
             run.changeable(a)
             run.heap[a] = run.heap[result]
+            return a
+        if is_array(result) and is_array(run.content(a)):
+            assign(run, as_array(run, a), result)
             return a
         return result
 

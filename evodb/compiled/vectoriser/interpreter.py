@@ -4,14 +4,16 @@ import inspect
 import sys
 from dataclasses import dataclass
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 from evodb import maths
+from evodb.compiled.draws import Draws
 from evodb.compiled.vectoriser import library, routines
+from evodb.compiled.vectoriser.array_functions import cell_by_cell, has_cells
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.bytecode import stand_in
 from evodb.compiled.vectoriser.code import Code, Unsupported, Value
@@ -21,6 +23,11 @@ from evodb.compiled.vectoriser.sequences import Sequences
 
 _DEEPEST = 30  # calls within calls
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "torch", "jax"} - {"__main__"}
+_DRAWS = (
+    "It gives one value a call, from random, uniform, normal, standard_normal, exponential, "
+    "integers, choice, binomial or poisson"
+)
+_signature_of = cache(inspect.signature)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +64,25 @@ class Interpreter(Sequences):
                 return self.call(function.func, *function.args, *arguments, **keywords)
         if not callable(function):
             raise Unsupported("this is no function, so it can't be called")
+        if _is_users(type(function).__call__):
+            return self._enter(type(function).__call__, None, (function, *arguments), named)
         if function in library.FUNCTIONS:
+            _require_fit(function, library.FUNCTIONS[function], (self, *arguments), named)
             return library.FUNCTIONS[function](self, *arguments, **named)
         if function in routines.ROUTINES:
-            return self._enter(routines.ROUTINES[function], None, arguments, named)
+            routine = routines.ROUTINES[function]
+            _require_fit(function, routine, arguments, named)
+            if isinstance(function, np.ufunc) or function in (np.clip, np.round, np.where):
+                operands = [self.content(each) for each in _bound(routine, arguments, named)]
+                if any(map(has_cells, operands)):
+                    return cell_by_cell(self, function, *operands)
+            return self._enter(routine, None, arguments, named)
         if isinstance(function, type) and issubclass(function, tuple | BaseException | Enum):
             return self.owned(function(*arguments, **named))
-        if isinstance(function, FunctionType) and _package_of(function) not in _LIBRARIES:
+        if _is_users(function):
             return self._enter(function, None, arguments, named)
         wrapped = getattr(function, "__wrapped__", None)  # as by numba.njit or functools.cache
-        if isinstance(wrapped, FunctionType) and _package_of(wrapped) not in _LIBRARIES:
+        if _is_users(wrapped):
             return self.call(wrapped, *arguments, **named)
         raise Unsupported(_advice_on(function))
 
@@ -77,6 +93,10 @@ class Interpreter(Sequences):
             name = "update"
         if isinstance(content, Grid | np.ndarray) and name in ("shape", "size", "ndim"):
             return getattr(content, name)
+        if isinstance(content, Grid) and name == "T":
+            return content.transposed()
+        if isinstance(content, Draws) and not hasattr(content, name):
+            raise Unsupported(f"rng has no method {name}() in a step. {_DRAWS}")
         if isinstance(content, Lanes):
             raise Unsupported(f"this is a number, which has no attribute {name} when compiled")
         is_container = type(content) in (Grid, np.ndarray, list, tuple, dict)
@@ -106,7 +126,7 @@ class Interpreter(Sequences):
         return result
 
 
-def _bound(function: FunctionType, arguments: tuple[Value, ...], named: Value) -> list[Value]:
+def _bound(function: Any, arguments: tuple[Value, ...], named: Value) -> list[Value]:
     """The value of each parameter in a call."""
     source = function.__code__
     is_plain = not (named or source.co_kwonlyargcount or source.co_flags & inspect.CO_VARARGS)
@@ -118,13 +138,28 @@ def _bound(function: FunctionType, arguments: tuple[Value, ...], named: Value) -
     try:
         bound = inspect.signature(bare).bind(*arguments, **named)
     except TypeError as error:
-        raise Unsupported(f"the call of {function.__name__}() is wrong: {error}") from None
+        advice = f". {_DRAWS}" if function.__module__ == Draws.__module__ else ""
+        raise Unsupported(f"the call of {function.__name__}() is wrong: {error}{advice}") from None
     bound.apply_defaults()
     return list(bound.arguments.values())
 
 
-def _package_of(function: FunctionType) -> str:
-    return str(function.__globals__.get("__name__")).partition(".")[0]
+def _require_fit(function: Value, ours: Value, arguments: tuple[Value, ...], named: Value) -> None:
+    """Refuse a call of a library's function with arguments that our version of it doesn't take."""
+    try:
+        _signature_of(ours).bind(*arguments, **named)
+    except TypeError as error:
+        raise Unsupported(
+            f"this call of {function.__name__}() can't be compiled: {error}. Leave out its "
+            "options, or use a loop"
+        ) from None
+
+
+def _is_users(function: Value) -> bool:
+    """Whether it is a function in Python, and not one of a library."""
+    if not isinstance(function, FunctionType):
+        return False
+    return str(function.__globals__.get("__name__")).partition(".")[0] not in _LIBRARIES
 
 
 def _advice_on(function: Value) -> str:
@@ -138,6 +173,8 @@ def _advice_on(function: Value) -> str:
         )
     if function is print:
         return "print() can't be compiled. Take it out, and call the method from Python to debug it"
+    if isinstance(function, type) and issubclass(function, np.generic):
+        return f"{name}() can't be compiled. Use float(), int() or bool()"
     if isinstance(function, type):
         return f"a {name} can't be made here. Use a tuple, a NamedTuple, a list or a dict"
     return (

@@ -12,18 +12,23 @@ from numba.core.unsafe import eh
 
 from evodb.compiled import draws
 from evodb.compiled.vectoriser import numbers, routines
-from evodb.compiled.vectoriser.array_functions import ARRAY_FUNCTIONS, assign
+from evodb.compiled.vectoriser.array_functions import ARRAY_FUNCTIONS, as_array, assign, is_array
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.code import VECTORS, Unsupported, Value
-from evodb.compiled.vectoriser.merging import NOTHING, Local, VaryingText
+from evodb.compiled.vectoriser.merging import NOTHING, Local, VaryingText, choosing
 from evodb.compiled.vectoriser.numbers import Lanes, common_kind, emit, select, typed
-from evodb.compiled.vectoriser.operations import binary, truth
+from evodb.compiled.vectoriser.operations import ORDERINGS, binary, truth, unary
 from evodb.compiled.vectoriser.sequences import Filtered, Picked, Span, Zipped, varies
 from evodb.core import floats
 
 if TYPE_CHECKING:
     from evodb.compiled.vectoriser.interpreter import Interpreter
 
+_OPERATORS: tuple[Callable[..., Value], ...] = (
+    *(abs, operator.neg, operator.pos, operator.add, operator.sub, operator.mul, operator.pow),
+    *(operator.truediv, operator.floordiv, operator.mod, operator.lshift, operator.rshift),
+    *(operator.and_, operator.or_, operator.xor, operator.eq, operator.ne, *ORDERINGS),
+)
 _ENDLESS = 2**62
 _UNLIKELY = ', !prof !{!"branch_weights", i32 1, i32 100000}'
 
@@ -106,15 +111,22 @@ def _all(run: "Interpreter", items: Value) -> Value:
     return _reducing(routines.every)(run, items, isinstance(items, Filtered))
 
 
-def _sorted(run: "Interpreter", items: Value, reverse: bool = False) -> Value:
-    values = [run.content(each) for each in run.items(items)]
-    for placed in range(1, len(values)):
+def _sorted(run: "Interpreter", items: Value, key: Value = None, reverse: bool = False) -> Value:
+    pairs = [(each if key is None else run.call(key, each), each) for each in run.items(items)]
+    for placed in range(1, len(pairs)):
         for place in range(placed, 0, -1):
-            first, second = values[place - 1 : place + 1]
-            common_kind(first, second)
-            swap = second > first if reverse else second < first
-            values[place - 1 : place + 1] = select(swap, second, first), select(swap, first, second)
-    return run.owned(values)
+            first, second = pairs[place - 1 : place + 1]
+            swap = binary(run, operator.gt if reverse else operator.lt, second[0], first[0])
+            if isinstance(swap, Lanes):
+                choose = choosing(swap, run.heap, run.heap)
+                pairs[place - 1 : place + 1] = choose((second, first), (first, second))
+            elif swap:
+                pairs[place - 1 : place + 1] = second, first
+    return run.owned([each for _, each in pairs])
+
+
+def _operator(function: Callable[..., Value], run: "Interpreter", *operands: Value) -> Value:
+    return (unary if len(operands) == 1 else binary)(run, function, *operands)
 
 
 def _seldom(
@@ -179,7 +191,7 @@ def _combining(function: Callable[..., Value]) -> Callable[..., Value]:
 _to_float = _of_numbers(float, lambda value: numbers.widened(value, float))
 _to_int = _of_numbers(int, numbers.to_int)
 FUNCTIONS: dict[object, Callable[..., Value]] = {
-    abs: _of_numbers(abs, abs),
+    **{each: partial(_operator, each) for each in _OPERATORS},
     all: _all,
     any: _reducing(routines.some),
     bool: truth,
@@ -221,32 +233,44 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     draws.scrambled: _of_numbers(draws.scrambled, _scrambled),
 }
 
-_ARRAY_METHODS = ("all", "any", "argmax", "argmin", "copy", "max", "mean", "min", "ravel", "sum")
-_CHANGING_METHODS = ("append", "insert", "pop", "reverse", "update", "__setitem__")
+_NUMPY_METHODS = ("all", "any", "argmax", "argmin", "clip", "copy", "dot", "max", "mean", "min")
+_ARRAY_METHODS = {
+    **{name: getattr(np, name) for name in (*_NUMPY_METHODS, "ravel", "round", "sum")},
+    "astype": np.array,
+    "flatten": lambda cells: np.array(np.ravel(cells)),
+}
+_SEARCHING_METHODS = {"count": routines.count, "get": routines.get, "index": routines.index}
+_CHANGING_METHODS = ("append", "insert", "pop", "reverse", "__setitem__")
 
 
-def method(run: "Interpreter", owner: Value, name: str, *arguments: Value) -> Value:
+def method(
+    run: "Interpreter", owner: Value, name: str, /, *arguments: Value, **named: Value
+) -> Value:
     """Call a method of an array, a list, a tuple or a dict."""
     content = run.content(owner)
-    if isinstance(content, Grid | np.ndarray):
-        if name in _ARRAY_METHODS and not arguments:
-            return run.call(getattr(np, name), content)
-        if name == "fill" and isinstance(content, Grid):
-            return assign(run, content, *arguments)
+    if is_array(content):
+        if name in _ARRAY_METHODS:
+            return run.call(_ARRAY_METHODS[name], content, *arguments, **named)
+        if name == "fill":
+            return assign(run, as_array(run, content), *arguments)
     elif name == "extend":
         added = run.items(*arguments)
         return run.changeable(owner).extend(added)
+    elif name == "sort":
+        return run.set_item(owner, slice(None), _sorted(run, owner, **named))
+    elif name == "update":
+        added = run.content(_new_dict(run, *arguments, **named))
+        return run.changeable(owner).update(added)
     elif name in _CHANGING_METHODS:
-        given = [run.content(each) if name == "update" else each for each in arguments]
-        return getattr(run.changeable(owner), name)(*given)
+        return getattr(run.changeable(owner), name)(*arguments)
     elif name == "copy":
         return run.owned(content.copy())
     elif name in ("keys", "values", "items"):
         keys = run.iterable(owner)
         values = Picked(owner, keys) if isinstance(owner, Local) else tuple(content.values())
         return {"keys": keys, "values": values, "items": Zipped((keys, values))}[name]
-    elif (
-        name in ("get", "index", "count") and not isinstance(owner, Local) and not varies(arguments)
-    ):
+    elif name in _SEARCHING_METHODS:
+        if varies((owner, arguments)):
+            return run.call(_SEARCHING_METHODS[name], owner, *arguments)
         return getattr(content, name)(*arguments)
     raise Unsupported(f"the method {name}() can't be compiled here. Use an index or a loop")

@@ -18,11 +18,16 @@ _TOO_LARGE = "OverflowError: a compiled integer must fit 64 bits"
 
 
 class Lanes:
-    """A bool, an int or a float for each lane. An int's size is at most 2**`bits`."""
+    """A bool, an int or a float for each lane. An int's size is at most 2**`bits`.
+
+    It is `offset` more than the value named `base`. That gives a slice such as [i - 1 : i + 2] a
+    fixed length.
+    """
 
     def __init__(self, code: Code, kind: type, name: str, bits: int = _ALL_BITS) -> None:
         self.code, self.kind, self.name = code, kind, name
         self.bits = 0 if kind is bool else min(bits, _ALL_BITS)
+        self.base, self.offset = name, 0
         code.kinds[name] = kind
 
     def __repr__(self) -> str:
@@ -208,6 +213,8 @@ def arithmetic(name: str, a: Value, b: Value) -> Value:
         return select(a & b, 1, 0)
     bits = _bits(a) + _bits(b) if name == "mul" else max(_bits(a), _bits(b)) + 1
     result = emit(name, int, a, b, bits=bits)
+    if name != "mul" and isinstance(b, int):
+        result.base, result.offset = a.base, a.offset + (b if name == "add" else -b)
     if bits >= 63 and result.code.checks:
         if name == "mul" and isinstance(b, int):
             limit = (2**63 - 1) // max(abs(b), 1)

@@ -2,12 +2,20 @@
 
 import operator
 from collections.abc import Callable
+from types import FunctionType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evodb import maths
 from evodb.compiled.vectoriser import numbers, routines
+from evodb.compiled.vectoriser.array_functions import (
+    as_array,
+    cell_by_cell,
+    dot,
+    has_cells,
+    is_array,
+)
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.code import Unsupported, Value
 from evodb.compiled.vectoriser.merging import Optional, VaryingText
@@ -18,6 +26,8 @@ if TYPE_CHECKING:
     from evodb.compiled.vectoriser.interpreter import Interpreter
 
 _MOST_MULTIPLIED = 64  # the largest power that is written out as products
+_ROW_OF_A_LIST = "the state chose this row of a long list. Work on its items in a loop"
+ORDERINGS = (operator.lt, operator.le, operator.gt, operator.ge)
 _ON_LANES: dict[object, Callable[[Value, Value], Value]] = {
     operator.truediv: numbers.divide,
     operator.lshift: numbers.shift_left,
@@ -38,10 +48,17 @@ def truth(run: "Interpreter", value: Value) -> Value:
 
 
 def unary(run: "Interpreter", function: Callable[[Value], Value], value: Value) -> Value:
-    """`not value`, `-value`, `+value` or `~value`."""
+    """`not value`, `-value`, `+value`, `~value` or `abs(value)`."""
     if function is operator.not_:
         return negated(truth(run, value))
     value = run.content(value)
+    if method := _own_operator(value, function):
+        return run.call(method, value)
+    if is_array(value):
+        if function is operator.invert:
+            is_mask = as_array(run, value).kind is bool
+            return cell_by_cell(run, operator.xor, value, True if is_mask else -1)
+        return cell_by_cell(run, function, value)
     kind = kind_of(value)
     if function is operator.invert:
         if kind is bool:
@@ -54,19 +71,27 @@ def binary(run: "Interpreter", function: Callable[..., Value], a: Value, b: Valu
     """`function(a, b)`, for a function of the module `operator`."""
     if function in (operator.is_, operator.is_not):
         return run.identical(a, b) ^ (function is operator.is_not)
-    if function in (operator.eq, operator.ne):
-        return run.equal(a, b) ^ (function is operator.ne)
     if function in (operator.add, operator.mod) and _is_text(a) and varies((a, b)):
         return VaryingText(text=f"{a}{b}")
-    a, b = run.content(a), run.content(b)
+    is_equality = function in (operator.eq, operator.ne)
+    if not is_equality:  # which also takes None
+        a, b = run.content(a), run.content(b)
+    if method := _own_operator(a, function):
+        return run.call(method, a, b)
+    if method := _own_operator(b, function, prefix="r"):
+        return run.call(method, b, a)
     if function is operator.contains:
-        if isinstance(a, np.ndarray | Grid):
-            return run.call(routines.contains, a.ravel(), b)
-        if not (varies(a) or varies(b)):
-            return b in a
-        return run.call(routines.contains, sorted(a) if isinstance(a, set | frozenset) else a, b)
-    if isinstance(a, Grid | np.ndarray) or isinstance(b, Grid | np.ndarray):
-        raise Unsupported("arithmetic on a whole array can't be compiled. Loop over its cells")
+        return _contains(run, a, b)
+    if any(isinstance(each, Grid) and each.of_lists for each in (a, b)):
+        raise Unsupported(_ROW_OF_A_LIST)
+    if function is operator.matmul:
+        return dot(run, a, b)
+    if is_array(a) or is_array(b):
+        return cell_by_cell(run, function, run.content(a), run.content(b))
+    if is_equality:
+        return run.equal(a, b) ^ (function is operator.ne)
+    if function in ORDERINGS and isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return run.call(routines.compare_items, function, a, b)
     if function is operator.pow:
         return _power(run, a, b)
     if not (isinstance(a, Lanes) or isinstance(b, Lanes)):
@@ -78,6 +103,25 @@ def binary(run: "Interpreter", function: Callable[..., Value], a: Value, b: Valu
             return numbers.divide_whole(a, b)[wants_rest]
         return run.call(routines.float_remainder if wants_rest else routines.float_quotient, a, b)
     return _ON_LANES.get(function, function)(a, b)
+
+
+def _own_operator(value: Value, function: Callable[..., Value], prefix: str = "") -> Value:
+    """The method with which a named tuple defines this operator, or None."""
+    method = getattr(type(value), f"__{prefix}{function.__name__.rstrip('_')}__", None)
+    return method if isinstance(value, tuple) and isinstance(method, FunctionType) else None
+
+
+def _contains(run: "Interpreter", container: Value, item: Value) -> Value:
+    if is_array(container) and has_cells(item):
+        if isinstance(container, Grid) and container.of_lists:
+            raise Unsupported(_ROW_OF_A_LIST)
+        return run.call(np.any, cell_by_cell(run, operator.eq, container, item))
+    if is_array(container):
+        return run.call(routines.contains, run.call(routines.cells_of, container), item)
+    if not varies(item) and (isinstance(container, dict) or not varies(container)):
+        return item in container
+    is_set = isinstance(container, set | frozenset)
+    return run.call(routines.contains, sorted(container) if is_set else container, item)
 
 
 def _is_text(value: Value) -> bool:

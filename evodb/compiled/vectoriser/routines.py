@@ -4,6 +4,7 @@ They are compiled with the simulator. Those of `math` rest on `evodb.maths`, and
 library, whose last bits vary between machines.
 """
 
+import bisect
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -66,16 +67,61 @@ def contains(items: Iterable[Any], wanted: Any) -> bool:
     return found
 
 
-def copy_cells(target: Any, source: Any) -> None:
-    """Copy between two arrays of one size, on one axis each."""
-    for cell in range(len(target)):
-        target[cell] = source[cell]
+def count(items: Iterable[Any], wanted: Any) -> int:
+    """`items.count(wanted)`."""
+    found = 0
+    for item in items:
+        found += item == wanted
+    return found
 
 
-def fill_cells(target: Any, value: Any) -> None:
-    """Set each cell of an array on one axis."""
-    for cell in range(len(target)):
-        target[cell] = value
+def index(items: Iterable[Any], wanted: Any) -> int:
+    """`items.index(wanted)`."""
+    for place, item in enumerate(items):
+        if item == wanted:
+            return place
+    raise ValueError("index() didn't find the value")
+
+
+def get(mapping: dict[Any, Any], key: Any, default: Any = None) -> Any:
+    """`mapping.get(key, default)`."""
+    return mapping[key] if key in mapping else default  # noqa: SIM401
+
+
+def compare_items(compare: Callable[[Any, Any], bool], a: Sequence[Any], b: Sequence[Any]) -> bool:
+    """`<`, `<=`, `>` or `>=` of two tuples or lists."""
+    for first, second in zip(a, b, strict=False):
+        if first != second:
+            return compare(first, second)
+    return compare(len(a), len(b))
+
+
+def for_each_index(length: int, function: Callable[..., None], *arguments: Any) -> None:
+    """`function(*arguments, index)` for each index. If that is much code, it is a real loop."""
+    for place in range(length):
+        function(*arguments, place)
+
+
+def cells_of(value: Any) -> Any:
+    """The numbers of an array or of nested tuples, in order."""
+    return np.ravel(value)
+
+
+def inner_product(a: Iterable[Any], b: Iterable[Any]) -> Any:
+    """`a @ b` of two vectors."""
+    result = 0
+    for first, second in zip(a, b, strict=True):
+        result += first * second
+    return result
+
+
+def multiply_rows(target: Any, matrix: Any, other: Any) -> None:
+    """`target[:] = matrix @ other`."""
+    for row in range(len(matrix)):
+        if other.ndim == 1:
+            target[row] = inner_product(matrix[row], other)
+        else:
+            multiply_rows(target[row], other.T, matrix[row])
 
 
 def float_remainder(a: float, b: float) -> float:
@@ -213,6 +259,34 @@ def _is_close(a: float, b: float, rel_tol: float = 1e-9, abs_tol: float = 0.0) -
     return a == b or abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol) < math.inf
 
 
+def _bisect(items: Sequence[Any], x: Any, side: str) -> int:
+    low, high = 0, len(items)
+    while low < high:
+        middle = (low + high) // 2
+        if x < items[middle] if side == "right" else x <= items[middle]:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+def _interpolate(x: float, xp: Sequence[float], fp: Sequence[float]) -> float:
+    if x < xp[0]:
+        return float(fp[0])
+    if x >= xp[-1]:
+        return float(fp[-1])
+    right = min(_bisect(xp, x, "right"), len(xp) - 1)
+    slope = (fp[right] - fp[right - 1]) / (xp[right] - xp[right - 1])
+    return slope * (x - xp[right - 1]) + fp[right - 1]
+
+
+def _fold(function: Callable[[Any, Any], Any], items: Sequence[Any]) -> Any:
+    result = items[0]
+    for item in items:
+        result = function(result, item)
+    return result
+
+
 _SHARED: dict[tuple[str, str], Callable[..., Any]] = {  # by their names in `math` and in numpy
     ("sin", "sin"): maths.sin,
     ("cos", "cos"): maths.cos,
@@ -259,28 +333,30 @@ ROUTINES: dict[object, Callable[..., Any]] = {
     np.sign: _sign,
     np.floor: _floor,
     np.ceil: _ceil,
+    np.rint: lambda x: nearest(float(x)),
+    np.round: lambda x: x if isinstance(x, int) else nearest(x),
     np.clip: _clip,
     np.minimum: lambda a, b: b if b != b else min(a, b),
     np.maximum: lambda a, b: b if b != b else max(a, b),
     np.where: lambda condition, a, b: a if condition else b,
     np.deg2rad: _SHARED["radians", "radians"],
     np.rad2deg: _SHARED["degrees", "degrees"],
-    np.sum: lambda cells: sum(np.ravel(cells)),
-    np.mean: lambda cells: sum(np.ravel(cells)) / len(np.ravel(cells)),
-    np.any: lambda cells: any(np.ravel(cells)),
-    np.all: lambda cells: all(np.ravel(cells)),
-    np.min: lambda cells: min(np.ravel(cells)),
-    np.max: lambda cells: max(np.ravel(cells)),
-    np.count_nonzero: lambda cells: _count_nonzero(np.ravel(cells)),
-    np.argmin: lambda cells: min(enumerate(np.ravel(cells)), key=lambda pair: pair[1])[0],
-    np.argmax: lambda cells: max(enumerate(np.ravel(cells)), key=lambda pair: pair[1])[0],
+    np.sum: lambda cells: sum(cells_of(cells)),
+    np.mean: lambda cells: sum(cells_of(cells)) / len(cells_of(cells)),
+    np.any: lambda cells: any(cells_of(cells)),
+    np.all: lambda cells: all(cells_of(cells)),
+    np.min: lambda cells: _fold(np.minimum, cells_of(cells)),
+    np.max: lambda cells: _fold(np.maximum, cells_of(cells)),
+    np.count_nonzero: lambda cells: len(cells_of(cells)) - count(cells_of(cells), 0),
+    np.argmin: lambda cells: min(enumerate(cells_of(cells)), key=lambda pair: pair[1])[0],
+    np.argmax: lambda cells: max(enumerate(cells_of(cells)), key=lambda pair: pair[1])[0],
+    np.linalg.norm: lambda cells: maths.sqrt(inner_product(cells_of(cells), cells_of(cells))),
+    np.array_equal: lambda a, b: np.shape(a) == np.shape(b) and np.all(np.asarray(a) == b),
+    np.concatenate: lambda parts: np.array([row for part in parts for row in part]),
+    np.interp: _interpolate,
+    np.searchsorted: lambda items, x, side="left": _bisect(items, x, side),
+    bisect.bisect_left: lambda items, x: _bisect(items, x, "left"),
+    bisect.bisect_right: lambda items, x: _bisect(items, x, "right"),
     pow: lambda x, y: x**y,
     divmod: lambda a, b: (a // b, a % b),
 }
-
-
-def _count_nonzero(cells: Iterable[Any]) -> int:
-    count = 0
-    for cell in cells:
-        count += cell != 0
-    return count

@@ -1,7 +1,7 @@
 """Indexing and looping over tuples, lists, dicts, ranges and arrays."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -160,13 +160,15 @@ class Sequences:
             return tuple(self.item(part, index) for part in container.parts)
         if isinstance(container, Picked):
             return self.item(container.container, self.item(container.keys, index))
-        if isinstance(container, np.ndarray) and varies(index):
+        if isinstance(container, np.ndarray) and _index_varies(index):
             container = Grid.constant(self.code, container)
         if isinstance(container, Grid):
             part = container.part(index)
             return part if part.shape else part.read()
         if is_number(container):
             raise Unsupported("this is a single number, so it takes no index")
+        if isinstance(index, slice) and _index_varies(index):
+            raise Unsupported("the state can move a slice only of a numpy array. Or use a loop")
         if not varies(index):
             found = container[index]
             return self.owned(found) if isinstance(index, slice) else found
@@ -262,7 +264,8 @@ class Sequences:
         if len(sequence) > _LONGEST_CHAIN and _is_table(sequence):
             row = sequence[0]
             if is_number(row) or (len(row) > _LONGEST_CHAIN and not hasattr(row, "_fields")):
-                return self.item(np.array(sequence), position)
+                table = Grid.constant(self.code, np.array(sequence))
+                return self.item(replace(table, of_lists=True), position)
             columns = zip(*sequence, strict=True)  # so that each keeps its kind
             return like(row, [self._item_by_lane(column, position) for column in columns])
         return self._chosen([position == each for each in range(len(sequence))], list(sequence))
@@ -286,6 +289,11 @@ class Sequences:
         for match, option in zip(matches[:-1], options, strict=False):
             chosen = choosing(match, self.heap, self.heap)(option, chosen)
         return chosen
+
+
+def _index_varies(index: Value) -> bool:
+    ends = [(each.start, each.stop) for each in parts_of(index) if isinstance(each, slice)]
+    return varies((index, ends))
 
 
 def _is_table(sequence: Value) -> bool:

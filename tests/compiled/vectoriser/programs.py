@@ -1,5 +1,6 @@
 """Ordinary Python for the vectoriser. It is no test module, so pytest leaves its bytecode alone."""
 
+import bisect
 import collections
 import enum
 import functools
@@ -13,6 +14,7 @@ import numba
 import numpy as np
 
 from evodb import maths
+from evodb.compiled.draws import Draws
 
 TABLE = np.arange(12).reshape(3, 4) ** 2
 PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29)
@@ -40,6 +42,15 @@ class Point(NamedTuple):
     def size(self):
         return abs(self.x) + abs(self.y)
 
+    def __add__(self, other):
+        return Point(self.x + other.x, self.y + other.y)
+
+    def __rmul__(self, factor):
+        return Point(factor * self.x, factor * self.y)
+
+    def __abs__(self):
+        return maths.sqrt(self.x * self.x + self.y * self.y)
+
     def moved(self, by=1):
         return self._replace(x=self.x + by)
 
@@ -64,6 +75,9 @@ class Base:
 
 
 class Derived(Base):
+    def __call__(self, x):
+        return self.scaled(x) / 2
+
     def scaled(self, x):
         return Base.scaled(self, x) + 1
 
@@ -296,6 +310,44 @@ def arrays(x, y, n):
 
 
 @among(EXACT)
+def whole_arrays(x, y, n):
+    place, cells = np.array([x, y]), np.zeros((2, 2))
+    cells[:] = x, y
+    alias = place
+    if n > 0:
+        place += 0.5 * POSTS[n % 2] - cells.T[0]
+    limited = np.where(abs(place) > 1, np.clip((x, y), -2, a_max=2), -place)
+    window = TABLE[n % 2 : n % 2 + 2, ::-2].flatten() // 3
+    masks = ~(place > 0) & (place != y), (place > 0) + (place > 1)
+    joined = np.concatenate([alias, limited, window, *masks, place.astype(int), POSTS[n % 2] * 2])
+    return *joined, *cells[1], np.sum([place, limited]), np.array_equal(place, (x, y))
+
+
+@among(EXACT)
+def searches(x, y, n):
+    queues, levels = [x, y, n], (-3, -1, 0, 2.5)
+    nearest = min((abs(each), place) for place, each in enumerate(queues))
+    found = queues.index(max(queues)), queues.count(1), MOVES.get(n, (7, 7))[1], (x, y) <= (1, n)
+    order = sorted(enumerate(queues), key=lambda pair: abs(pair[1]), reverse=True)
+    queues.sort(key=abs)
+    places = bisect.bisect(levels, x), bisect.bisect_left(levels, x), np.searchsorted(levels, y)
+    return *nearest, *found, *order[0], *order[1], *queues, *places
+
+
+@among(EXACT)
+def own_operators(x, y, n):
+    point = Point(x, 1) + y * Point(n, x)
+    return *point, abs(point), DERIVED(x)
+
+
+@among(EXACT)
+def draws(x, y, n):
+    rng = Draws(np.array([int(1e9 * x)]))
+    counts = rng.poisson(abs(y)), rng.binomial(abs(n), 0.3)
+    return *counts, rng.choice(5), rng.choice((x, y, n), p=[0.2, 0.5, 0.3]), rng.random()
+
+
+@among(EXACT)
 def functions(x, y, n):
     offset = 1
 
@@ -317,6 +369,13 @@ def functions(x, y, n):
 def portable(x, y, n):
     angles = maths.sin(x), maths.cos(y * n)
     return *angles, maths.exp(x * n), maths.log(abs(x) + 0.1), maths.atan2(y, n), maths.tanh(x)
+
+
+@among(CLOSE)
+def matrices(x, y, n):
+    a, b = np.array([[x, y, 1], [n, 2, x]]), TABLE[:, 1:]
+    products = *(a @ b)[1], *(a.T @ POSTS[1]), *(POSTS[0] @ a), np.dot((x, y), a[:, 0])
+    return *products, np.linalg.norm(a), *np.exp(a)[0], np.interp(x, (-3, 0, 2), (1, 5, 2.5))
 
 
 @among(CLOSE)
@@ -350,6 +409,11 @@ def indexes(x, y, n):
 @among(FAULTY, "IndexError")
 def indexes_a_table(x, y, n):
     return (TABLE[0, n],)  # here
+
+
+@among(FAULTY, "must stay between 0 and 4")
+def slides_a_window(x, y, n):
+    return (TABLE[0, n % 4 : n % 4 + 2][1],)  # here
 
 
 @among(FAULTY, "KeyError")
@@ -434,9 +498,24 @@ def puts_a_float_among_integers(x, y, n):
     return (x,)
 
 
-@among(REFUSED, "Loop over its cells")
-def adds_arrays(x, y, n):
-    return ((np.array([x, y]) + 1)[0],)  # here
+@among(REFUSED, "Leave out its options")
+def sums_along_an_axis(x, y, n):
+    return (TABLE.sum(axis=0)[n],)  # here
+
+
+@among(REFUSED, "a slice must have a fixed length")
+def slices_up_to_the_state(x, y, n):
+    return (TABLE[0, :n].sum(),)  # here
+
+
+@among(REFUSED, "one value a call")
+def draws_several(x, y, n):
+    return Draws(np.array([n])).normal(size=2)  # here
+
+
+@among(REFUSED, "binomial or poisson")
+def draws_another_kind(x, y, n):
+    return (Draws(np.array([n])).gamma(2),)  # here
 
 
 @among(REFUSED, "Give it a fixed length")
@@ -494,7 +573,7 @@ def misspells(x, y, n):
 
 @among(REFUSED, "Write it with arithmetic")
 def calls_a_library(x, y, n):
-    return (np.linalg.norm((x, y)),)  # here
+    return (np.median((x, y)),)  # here
 
 
 @among(REFUSED, "Name every value")

@@ -3,10 +3,14 @@
 import inspect
 import random
 
+import numpy as np
 import pytest
+from scipy import stats
 
+from evodb.compiled.draws import Draws
 from evodb.compiled.dynamics import Dynamics, SimulationFault
 from evodb.compiled.dynamics_code import CompileError
+from evodb.compiled.episode import Episode
 from evodb.core.problem import Button
 from tests.compiled.vectoriser import programs
 from tests.compiled.vectoriser.lanes_support import InLanes, random_cases
@@ -38,6 +42,34 @@ def test_ordinary_python_gives_the_same_values(function):
 def test_the_functions_of_math_are_close():
     for compiled, plain in both(programs.of_math):
         assert compiled == pytest.approx(plain, rel=1e-14, abs=1e-15)
+
+
+def test_the_products_of_matrices_are_close():
+    for compiled, plain in both(programs.matrices):
+        assert compiled == pytest.approx(plain, abs=1e-12)
+
+
+def test_counts_and_choices_have_their_distributions():
+    rng, options = Draws(np.array([0])), (0.2, 0.0, 0.5, 0.3)
+    for draw, probabilities in [
+        (lambda: rng.poisson(2.5), stats.poisson.pmf(range(12), 2.5)),
+        (lambda: rng.binomial(6, 0.3), stats.binom.pmf(range(7), 6, 0.3)),
+        (lambda: rng.choice(4, p=options), options),
+    ]:
+        counts = np.bincount([draw() for _ in range(3_000)], minlength=len(probabilities))
+        assert counts[: len(probabilities)] / 3_000 == pytest.approx(probabilities, abs=0.025)
+
+
+def test_an_array_of_integers_in_the_state_may_go_on_as_floats():
+    def step(state, action):
+        return state.T + 0.5, 0.0, False
+
+    start = np.array([[0, 1], [2, 3]])
+    dynamics = Dynamics(lambda state: state, step, [start], 4, (Button(),))
+    episode = Episode(dynamics, dynamics.starts([start])[0])
+    episode.observe()
+    episode.step(np.zeros(1))
+    assert episode.state.tolist() == [[0.5, 2.5], [1.5, 3.5]]
 
 
 @pytest.mark.parametrize(("function", "words"), programs.FAULTY, ids=named)
@@ -87,6 +119,13 @@ def test_a_dict_that_is_read_in_order_must_keep_its_order():
         Dynamics(lambda state: tuple(state.values()), *rest)
 
 
+def assert_same_as_python(lines):
+    names = {"np": np}
+    exec("\n    ".join(["def function(x, y, n):", *lines]), names)
+    for compiled, plain in both(names["function"], CASES[:48]):
+        assert compiled == plain, "\n".join(lines)
+
+
 def random_block(rng, depth, in_loop):
     """Lines that change x, y, n and the list `items`, under branches and in loops."""
     tests = ["x > y", "n % 2", "x < 1 and n > 0", "y > 2 or items[0] < x", "not -1 < x < n"]
@@ -121,7 +160,30 @@ def test_random_control_flow(seed):
         *random_block(random.Random(seed), 3, False),
         "return x, y, n, *items",
     ]
-    names = {}
-    exec("\n    ".join(["def function(x, y, n):", *lines]), names)
-    for compiled, plain in both(names["function"], CASES[:48]):
-        assert compiled == plain, "\n".join(lines)
+    assert_same_as_python(lines)
+
+
+def random_change(rng):
+    """A line that changes part of a 3 by 3 array, from views that may overlap it."""
+    rows = ["{}[1]", "{}[:, n % 3]", "{}[n % 3, ::-1]", "{}.T[0]"]
+    blocks = ["{}[1:, :2]", "{}.T[::2, 1:]", "{}[n % 2 : n % 2 + 2, ::-2]"]
+    views, smaller = rng.choice(
+        [(rows, "x"), (blocks, "{}[2, 1:]"), (["{}[:]", "{}.T[:]"], "{}[0]")]
+    )
+    target = rng.choice(views).format(rng.choice("ab"))
+    first, second = (rng.choice([*views, smaller]).format(rng.choice("ab")) for _ in range(2))
+    forms = ["{}", "{} - {}", "np.maximum({}, y) * ({} > 0)", "{} % 3 + {} / 4"]
+    guard = rng.choice(["", "if x > y: ", "for _ in range(2): "])
+    return f"{guard}{target} {rng.choice(['=', '+='])} {rng.choice(forms).format(first, second)}"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_views_and_arithmetic(seed):
+    rng = random.Random(seed)
+    lines = [
+        "a = np.array([[x, y, n], [1, 2, x], [y, -3, 5]])",
+        "b = 1 - 2 * a",
+        *(random_change(rng) for _ in range(5)),
+        "return *a.ravel(), *b.ravel()",
+    ]
+    assert_same_as_python(lines)
