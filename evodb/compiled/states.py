@@ -104,7 +104,7 @@ def _kind_of(part: Any) -> type:
     kind = KINDS_BY_DTYPE.get(np.asarray(part).dtype.kind)
     if kind is None:
         raise ContractError(
-            "a state holds numbers and numpy arrays of numbers, in tuples, lists or dicts, and "
-            f"start() gave {shown(part)}"
+            "a state holds numbers and numpy arrays of numbers, in tuples, named tuples, lists or "
+            f"dicts, and start() gave {shown(part)}"
         )
     return kind

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, EnumType
 from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any
@@ -19,7 +19,7 @@ from evodb.compiled.vectoriser.bytecode import stand_in
 from evodb.compiled.vectoriser.code import Code, Unsupported, Value
 from evodb.compiled.vectoriser.frames import Closure, Frame
 from evodb.compiled.vectoriser.numbers import Lanes
-from evodb.compiled.vectoriser.sequences import Sequences
+from evodb.compiled.vectoriser.sequences import Sequences, varies
 
 _DEEPEST = 30  # calls within calls
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "torch", "jax"} - {"__main__"}
@@ -77,6 +77,8 @@ class Interpreter(Sequences):
                 if any(map(has_cells, operands)):
                     return cell_by_cell(self, function, *operands)
             return self._enter(routine, None, arguments, named)
+        if isinstance(function, EnumType) and varies(arguments):
+            raise Unsupported("use the number itself, which equals the member of an IntEnum")
         if isinstance(function, type) and issubclass(function, tuple | BaseException | Enum):
             return self.owned(function(*arguments, **named))
         if _is_users(function):

@@ -550,6 +550,11 @@ def chooses_an_enum(x, y, n):
     return (zone is Zone.HOT,)  # here
 
 
+@among(REFUSED, "use the number itself")
+def makes_an_enum(x, y, n):
+    return (Side(n) == Side.LEFT,)  # here
+
+
 @among(REFUSED, "text can't depend on the state")
 def makes_a_key_of_text(x, y, n):
     return (f"{n},0" in {"1,0": 5},)  # here
