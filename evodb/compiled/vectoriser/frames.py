@@ -9,17 +9,15 @@ from functools import partial
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numba.core import ir
 
 from evodb import maths
 from evodb.compiled.vectoriser import routines
-from evodb.compiled.vectoriser.array_functions import assign
-from evodb.compiled.vectoriser.arrays import Grid
+from evodb.compiled.vectoriser.array_functions import as_array, assign, is_array
 from evodb.compiled.vectoriser.bytecode import Outer, body_of, stand_in
 from evodb.compiled.vectoriser.code import TOO_MUCH_CODE, Place, Unsupported, Value
 from evodb.compiled.vectoriser.flow import END, Flow, Path
-from evodb.compiled.vectoriser.merging import Local, Optional
+from evodb.compiled.vectoriser.merging import Local, Optional, plain
 from evodb.compiled.vectoriser.numbers import Lanes, fail_if, negated
 from evodb.compiled.vectoriser.operations import binary, truth, unary
 from evodb.compiled.vectoriser.sequences import Cursor, Filtered
@@ -124,19 +122,13 @@ class Frame:
 
     def _execute(self, statement: Any) -> None:
         if isinstance(statement, ir.Assign):
-            value = self._evaluate(statement.value)
-            self._variables[statement.target.name] = (
-                value.item() if isinstance(value, np.generic) else value
-            )
+            self._variables[statement.target.name] = plain(self._evaluate(statement.value))
         elif isinstance(statement, ir.SetItem):
             target, index, value = map(
                 self._get, (statement.target, statement.index, statement.value)
             )
-            content = self._run.content(target)
-            if isinstance(content, np.ndarray):
-                content = Grid.constant(self._code, content)  # which says why it can't be written
-            if isinstance(content, Grid):
-                assign(self._run, content.part(self._index(index)), value)
+            if is_array(self._run.content(target)):
+                assign(self._run, as_array(self._run, target).part(self._index(index)), value)
             else:
                 self._run.set_item(target, index, value)
         elif not isinstance(statement, ir.Del | ir.PopBlock):
@@ -199,6 +191,9 @@ class Frame:
             run.changeable(a)
             run.heap[a] = run.heap[result]
             return a
+        if is_array(result) and is_array(run.content(a)):
+            assign(run, as_array(run, a), result)
+            return a
         return result
 
     def _on_unary(self, expression: Any) -> Value:
@@ -226,7 +221,7 @@ class Frame:
         return self._run.item(self._get(expression.value), expression.index)
 
     def _on_build_tuple(self, expression: Any) -> Value:
-        return tuple(map(self._get, expression.items))
+        return self._run.owned(tuple(map(self._get, expression.items)))
 
     def _on_build_list(self, expression: Any) -> Value:
         return self._run.owned(list(map(self._get, expression.items)))
