@@ -9,6 +9,8 @@ from evodb.compiled.actions import decided
 from evodb.compiled.draws import Draws
 from evodb.compiled.dynamics import Dynamics
 from evodb.compiled.episode import Episode
+from evodb.compiled.states import State
+from evodb.compiled.vectoriser.merging import like
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError
 from evodb.core.text import shown
@@ -31,7 +33,7 @@ def difference_from_python(simulation: Simulation, episodes: int, steps: int) ->
     for start in simulator.starts([SEED], episodes):
         episode = Episode(simulator.dynamics, start)
         scene_of(simulation.draw(episode.state), 0.0)
-        outputs = rng.random(problem.outputs)
+        outputs, model = rng.random(problem.outputs), simulator.dynamics.layout.model
         for step in range(min(steps, problem.horizon)):
             if rng.random() < _CHANGE_OF_ACTION:
                 outputs = rng.random(problem.outputs)
@@ -47,7 +49,8 @@ def difference_from_python(simulation: Simulation, episodes: int, steps: int) ->
             }
             if not np.isfinite(_flat(compiled)).all():
                 break  # Python may raise where a float overflows
-            plain = _plain_step(simulator.dynamics, before, outputs)
+            plain = list(_plain_step(simulator.dynamics, before, outputs, model))
+            model = plain[1]
             for (what, ours), theirs in zip(
                 (compiled | {"done": done}).items(), plain, strict=True
             ):
@@ -61,15 +64,29 @@ def difference_from_python(simulation: Simulation, episodes: int, steps: int) ->
     return None
 
 
-def _plain_step(dynamics: Dynamics, row: Floats, outputs: Floats) -> Iterator[Any]:
-    """The observation, the next state, the reward and whether it is done."""
-    state, rng = dynamics.layout.unpack(row), Draws(row[-1:].view(np.int64).copy())
+def _plain_step(dynamics: Dynamics, row: Floats, outputs: Floats, model: State) -> Iterator[Any]:
+    """The observation, the next state, the reward and whether it is done.
+
+    `model` is the state that plain Python gave last.
+    """
+    state = _shared_as_in(model, dynamics.layout.unpack(row), {})
+    rng = Draws(row[-1:].view(np.int64).copy())
     seen = dynamics.observe(state, rng) if dynamics.observe_draws else dynamics.observe(state)
     yield _flat(seen)  # a copy, as `step` may change an array in it
     action: Any = decided(dynamics.actions, outputs)
     arguments = state, action if len(action) > 1 else action[0]
     state, reward, done = dynamics.step(*arguments, *([rng] if dynamics.step_draws else []))
     yield from (state, reward, bool(done))
+
+
+def _shared_as_in(model: State, state: State, seen: dict[int, State]) -> State:
+    """The state, with one list, dict or array wherever the model has one in several places."""
+    if isinstance(model, dict):
+        state = {key: _shared_as_in(model[key], state[key], seen) for key in model}
+    elif isinstance(model, tuple | list) and isinstance(state, tuple | list):
+        state = like(state, [_shared_as_in(*pair, seen) for pair in zip(model, state, strict=True)])
+    is_changeable = isinstance(model, list | dict | np.ndarray)
+    return seen.setdefault(id(model), state) if is_changeable else state
 
 
 def _flat(value: Any) -> Floats:

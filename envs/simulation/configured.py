@@ -88,8 +88,13 @@ class _Checked(_Configured, frozen=True, kw_only=True):
         difference = difference_from_python(self, _CHECKED_EPISODES, _CHECKED_STEPS)
         if difference:
             raise ContractError(
-                f"{difference}. Use evodb.maths in place of math and numpy, and let nothing "
-                "outside the state change"
+                f"{difference}. Use evodb.maths in place of math and numpy, let nothing "
+                "outside the state change, and keep no list or array in two parts of the state"
+            )
+        if self._simulator.dynamics.is_outdated():
+            raise ContractError(
+                "observe() or step() reads a global or a table that changes, as when start() "
+                "sets it. Keep all that differs between episodes in the state"
             )
         return super().verify()
 

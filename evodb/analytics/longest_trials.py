@@ -3,6 +3,7 @@
 The stored summaries mix all lengths. Where rewards are costs, a shorter episode looks better.
 """
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,9 @@ class LongestTrials(NamedTuple):
 
 def longest_trials(log: RunLog, column: str = "fitness") -> LongestTrials | None:
     """The figures of this column of the trials, or None if the run cut no trial short."""
-    if "trials.horizon" not in log.summary.state.checksums:  # which has a key for each column
+    # The column's checksum shows without a scan that the run lacks it, or has only zeros in it.
+    checksum = log.summary.state.checksums.get("trials.horizon")
+    if checksum is None or checksum == zlib.crc32(np.zeros(log.totals["trials"], np.int32).data):
         return None
     generations, lengths, values = _trials_of(log, column)
     if np.isin(lengths, [0, _WHOLE]).all():

@@ -68,6 +68,8 @@ def outcome_facts(run: Run) -> dict[str, str]:
     }
     if run.validated_fitness is None:
         facts["best fitness"] = _ALL_SHORT if only_short_trials(run) else run.best_fitness
+        if is_minimised(run) and run.best_fitness is not None:
+            facts["lowest loss"] = 0.0 - run.best_fitness
     else:
         facts["validated fitness"] = validated_text(run.validated_fitness)
         facts["luckiest trial"] = run.best_fitness
@@ -126,7 +128,8 @@ def spending(run: Run, unit: str) -> str:
     """Such as "120 of 5,000", or only "120" if the run has no limit in this unit."""
     amount, limit = getattr(run.spent, unit), getattr(run.limits, unit)
     spent = f"{amount:.2f}" if unit == "seconds" else f"{amount:,}"
-    return spent if limit is None else f"{spent} of {plain_number(limit)}"
+    # A recorded loop's `budget` only follows its evaluations.
+    return spent if limit is None or run.external else f"{spent} of {plain_number(limit)}"
 
 
 def doubled_limits(run: Run) -> Budget:

@@ -65,7 +65,7 @@ class Dynamics:
                 kinds, writer = list(self.layout.kinds), Writer(self, checks)
                 text = writer.module()
         self.rows, self._faults = writer.code.rows, writer.code.faults
-        self._text, self._narrows = text, narrows
+        self._text, self._checks, self._narrows = text, checks, narrows
         self._compiled: dict[int, tuple[Machine, tuple[int, int]]] = {}
         self.addresses = self.addresses_for(LANES)
 
@@ -82,6 +82,11 @@ class Dynamics:
                     (machine.address("observe"), machine.address("step")),
                 )
         return self._compiled[lanes][1]
+
+    def is_outdated(self) -> bool:
+        """Whether a global, a table or a function that the code reads has changed since."""
+        with global_compiler_lock:
+            return Writer(self, self._checks).module() != self._text
 
     def starts(self, states: Sequence[State], positions: Sequence[int] = ()) -> Floats:
         """The rows (states, width) that episodes begin from. See `Draws` for `positions`."""

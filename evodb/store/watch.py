@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from evodb.errors import StoreError
+from evodb.errors import EvodbError, StoreError
 from evodb.store.connections import connect_bare, copy_pages
 from evodb.store.location import side_file
 from evodb.store.locks import LockFile
@@ -75,13 +75,19 @@ class FileWatch:
     def rescue(self, cause: str) -> StoreError:
         """Copy what the connection holds to a new file. Returns the error that tells of it."""
         saved = self._save()
-        if self._overwritten or (saved and not self._is_in_place(self._path)):
+        is_whole = saved is not None and _is_whole(saved)
+        if self._overwritten or (is_whole and not self._is_in_place(self._path)):
             self._detach_log()
         happened = f"{cause} while evodb was writing to it."
         if saved is None:
             return StoreError(
                 f"{happened} No copy could be saved, so the runs that this command recorded are "
                 "lost, as is whatever else only that file held."
+            )
+        if not is_whole:
+            return StoreError(
+                f"{happened} Some or all of its runs are lost. What could be read is in {saved}, "
+                "from which `evodb merge` copies the runs that are whole."
             )
         return StoreError(
             f"{happened} Everything committed is saved in {saved}. Carry on there with --db, or "
@@ -119,8 +125,7 @@ class FileWatch:
             self._connection.execute("BEGIN")
             self._connection.execute("SELECT 1 FROM sqlite_master").fetchall()
             copy_pages(self._connection, copy)
-            with closing(connect_bare(copy, "mode=rw")) as copied:
-                return _is_sound(copied)
+            return True
         except sqlite3.Error:
             return False
         finally:
@@ -140,9 +145,21 @@ class FileWatch:
                     file.unlink()
 
 
+def _is_whole(copy: Path) -> bool:
+    """A mixture of two files' pages can look sound to SQLite, so the events are checked too."""
+    from evodb.store.check import check_database  # these two import this module
+    from evodb.store.database import Database
+
+    try:
+        with Database(copy) as database:
+            return check_database(database).ok
+    except EvodbError:
+        return False
+
+
 def _is_sound(connection: sqlite3.Connection) -> bool:
     try:
         connection.execute("PRAGMA shrink_memory")  # cached pages would hide the file's
-        return connection.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+        return connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
     except sqlite3.Error:
         return False

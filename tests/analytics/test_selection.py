@@ -15,6 +15,6 @@ def test_a_task_is_chosen_by_the_spelling_that_ran_it(tmp_path, cli):
         evodb.compare(task="other.py:bowl")
 
 
-def test_a_run_in_place_of_its_id_is_refused_in_one_line():
+def test_a_run_in_place_of_its_id_is_refused_in_one_line(db):
     with pytest.raises(evodb.BadInput, match=r"^Give the run's id or name, such as run\.run,"):
         evodb.show(evodb.run("cne", budget=20))

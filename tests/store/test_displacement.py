@@ -70,8 +70,9 @@ def test_a_file_that_takes_its_place_stays_whole(db, command):
     assert evodb.check(db=db).problems == []
 
 
-def test_what_was_overwritten_is_said_to_be_lost(db):
-    long_chain(db, 10, genes=5000)
+@pytest.mark.parametrize("genes", [50, 5000, 20_000])
+def test_what_was_overwritten_is_said_to_be_lost(db, genes):
+    long_chain(db, 10, genes=genes)
     with pytest.raises(StoreError, match=r"overwritten.*are lost"), by_hand(db) as hand:
         add_trial(hand)
         shell("cp other.sqlite lab/evodb.sqlite")

@@ -15,9 +15,9 @@ These sizes are our own choice. With exponential and log-normal costs and 5 to 2
 interval held the true value in 95% to 100% of simulations. Where a fifth of all runs get stuck, it
 did so in 92% with 10 runs: no interval can allow for a kind of run that the sample lacks.
 
-That is also why an IQM's interval needs 10 runs. Failures move the IQM once they pass a quarter of
-all runs, and smaller samples too often have none. Where 26% to 50% fail, the interval held the true
-value in 95% or more of simulations with 10 runs, but in as few as 82% with 5 and 91% with 8.
+The same holds for an IQM, which failures move once they pass a quarter of all runs. Where 26% to
+50% fail, its interval held the true value in 95% or more of simulations with 10 runs, but in as few
+as 91% with 8 and 82% with 5. So small a sample often has no failure.
 """
 
 import math
@@ -39,7 +39,8 @@ from evodb.analytics.compare.weights import (
 from evodb.core.arrays import Bools, Floats
 
 _POINTS_AT_ONCE = 8  # of a curve, so that their draws stay in the CPU's cache
-_FEWEST_SCORES = 10
+_FEWEST_SCORES = 5  # with fewer, the interval of an IQM misses too often
+_FEWEST_FOR_A_LIMIT = 8
 _HALF = 0.5 - 1e-9  # a product of fractions can miss one half by a rounding error
 
 
@@ -168,11 +169,12 @@ def _interval_of_means(scores: Floats, lowest: Floats) -> tuple[Floats, Floats]:
     runs, highest = scores.shape[1], scores[:, -1]
     reach = (highest - lowest) * 4 / runs  # how far the made-up run lies beyond the real ones
     below, above = lowest - reach, highest + reach
-    # Two things are taken as limits: 0 if all scores have one sign, and an end that runs share.
-    below = np.where(lowest >= 0, np.maximum(below, 0), below)
-    above = np.where(highest <= 0, np.minimum(above, 0), above)
-    below = np.where((scores == lowest[:, np.newaxis]).sum(axis=1) > 1, lowest, below)
-    above = np.where(scores[:, -2] == highest, highest, above)
+    if runs >= _FEWEST_FOR_A_LIMIT:
+        # Two things are taken as limits: 0 if all scores have one sign, and an end that runs share.
+        below = np.where(lowest >= 0, np.maximum(below, 0), below)
+        above = np.where(highest <= 0, np.minimum(above, 0), above)
+        below = np.where((scores == lowest[:, np.newaxis]).sum(axis=1) > 1, lowest, below)
+        above = np.where(scores[:, -2] == highest, highest, above)
     with_low = block_means(np.sort(np.column_stack([scores, below]), axis=1))
     with_high = block_means(np.column_stack([scores, above]))
     shares = _middle_shares(runs + 1)

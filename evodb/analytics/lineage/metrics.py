@@ -4,8 +4,10 @@ import numpy as np
 
 from evodb.analytics.lineage.relatives import evenly
 from evodb.analytics.lineage.results import Series
+from evodb.analytics.run_facts import only_short_trials
 from evodb.core.arrays import Floats, Ints
 from evodb.core.metrics import PREFIX
+from evodb.core.rows import played_whole
 from evodb.errors import BadInput, nearest_choice
 from evodb.store.log import RunLog
 
@@ -41,13 +43,15 @@ def _of_generations(log: RunLog, name: str) -> Floats:
 
 
 def _of_trials(log: RunLog, column: str) -> dict[str, Floats]:
-    """Tests and validation repeat the best networks, and are left out."""
+    """Tests and validation are left out, and so are short trials if the run has whole ones."""
     size = log.run.generations
     counts, sums = np.zeros(size), np.zeros(size)
     highest, lowest = np.full(size, -np.inf), np.full(size, np.inf)
-    for rows in log.with_columns(["generation", "test", column]).scan("trials"):
+    for rows in log.with_columns(["generation", "test", "horizon", column]).scan("trials"):
         table = rows.table.with_blanks([column])
         counted = np.isfinite(table[column]) & ~table["test"]
+        if not only_short_trials(log.run):
+            counted &= played_whole(table)
         generations, values = table["generation"][counted], table[column][counted]
         np.add.at(counts, generations, 1.0)
         np.add.at(sums, generations, values)

@@ -84,7 +84,7 @@ class TrialFinder:
             scored = np.isfinite(fitness) & ~rows.table["test"][chosen]
             whole = scored & played_whole(rows.table)[chosen]
             if whole.any() and not any_whole:  # from here on, trials that were cut don't count
-                any_whole, valid, total = True, 0, 0.0
+                any_whole, valid, total, teammates = True, 0, 0.0, _Teammates.none()
                 listed_scores = np.full(len(listed), -np.inf)
             scored = whole if any_whole else scored
             count += len(chosen)
@@ -94,8 +94,9 @@ class TrialFinder:
             best = ranking(scores)[: None if limit is None else max(limit, 1)]
             listed = np.concatenate([listed, chosen + rows.first])[best]
             listed_scores = scores[best]
-            if kind == "genotype":
-                teammates = teammates.with_trials(rows.table.lists("credited")[chosen], fitness)
+            if kind == "genotype" and scored.any():
+                teams = rows.table.lists("credited")[chosen[scored]]
+                teammates = teammates.with_trials(teams, fitness[scored])
         shown = listed[:limit]
         return TrialHistory(
             count=count,

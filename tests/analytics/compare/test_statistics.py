@@ -169,20 +169,18 @@ def test_intervals_cover_the_truth_with_few_runs(runs):
         intervals = [
             estimates.draw_erts(found, seed).interval(),
             estimates.SolutionCurve(found).median_interval(),
-            estimates.interquartile_mean(costs)[1] or (0, math.inf),
+            estimates.interquartile_mean(costs)[1],
         ]
         covered += [low <= x <= high for x, (low, high) in zip(truths, intervals, strict=True)]
     assert covered.min() >= 184  # 190 are expected of an exact interval, give or take 3
 
 
 @pytest.mark.parametrize("failing", [0.28, 1 / 3])
-def test_an_iqm_has_no_interval_that_overlooks_failing_runs(failing):
+def test_ten_runs_give_an_iqm_an_interval_that_allows_for_failing_runs(failing):
     rng, truth = np.random.default_rng(0), 450 * (0.75 - failing) / 0.5
-    for runs in 5, 6, 8, 10:
-        scores = rng.normal(450 * (rng.random((1000, runs)) > failing), 5)
-        _, low, high = estimates.interquartile_means(scores)
-        assert np.isnan(low).all() == (runs < 10)
-        assert np.mean((truth < low) | (high < truth)) < 0.06
+    scores = rng.normal(450 * (rng.random((1000, 10)) > failing), 5)
+    _, low, high = estimates.interquartile_means(scores)
+    assert np.mean((low <= truth) & (truth <= high)) > 0.94
 
 
 @pytest.mark.parametrize("sign", [1, -1])

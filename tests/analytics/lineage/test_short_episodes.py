@@ -37,3 +37,14 @@ def test_the_first_generation_is_shown_as_cut_short(swung, cli):
     assert first.horizon == 100
     assert [(first.blueprints[0].fitness,)] == evodb.sql(query, db=swung).fetchall()
     assert " in 100 steps" in cli("lineage", 1, "--genotype", 2, "--db", swung).out
+
+
+def test_no_teammate_has_a_better_credit_than_the_genotype_itself(db):
+    evodb.run("eusane", "pendulum", seed=1, budget=4000)
+    query = """select genotype from credits join trials using (run, trial) group by genotype
+               having count(horizon) between 1 and count(*) - 1 order by genotype limit 50"""
+    with evodb.explore(1) as explorer:
+        careers = [explorer.career("genotype", id) for (id,) in evodb.sql(query).fetchall()]
+    mates = [(mate.best, each.best) for each in careers for mate in each.teammates]
+    assert mates
+    assert all(together <= own for together, own in mates)

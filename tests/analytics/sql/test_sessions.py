@@ -132,7 +132,9 @@ from evodb.cli.main import execute
 for query in ("from runs", "from generations", "from credits where trial = 2", "from genotypes"):
     assert execute(["sql", query, "--json"]) == 0
 assert not {"numba", "pandas"} & set(sys.modules)"""
-    done = subprocess.run([subprocesses.command()[0], "-c", program], capture_output=True, text=True)
+    done = subprocess.run(
+        [subprocesses.command()[0], "-c", program], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 

@@ -115,6 +115,32 @@ def test_a_broken_contract_is_refused(db, methods, words):
         evodb.run("random", variant(**methods), budget=3)
 
 
+def test_a_start_that_sets_a_table_is_refused(db):
+    goal = np.zeros(1)
+
+    def start(self, rng):
+        goal[0] = rng.random()
+        return (0.0,)
+
+    def step(self, state, action):
+        return (state[0] + 1,), goal[0] if state[0] > 99 else 0.0, False
+
+    with pytest.raises(evodb.BadInput, match="reads a global or a table that changes"):
+        evodb.run("random", variant(start=start, step=step), budget=3)
+
+
+@pytest.mark.parametrize("first", [([0.0],) * 2, ([0.0], [0.0])])
+def test_a_list_that_changes_in_two_parts_of_the_state_is_refused(db, first):
+    def step(self, state, action):
+        place, before = state
+        place[0] += 1
+        return (place, place), place[0] - before[0], False
+
+    methods = {"start": lambda self, rng: first, "observe": lambda self, state: state[0]}
+    with pytest.raises(evodb.BadInput, match="in two parts of the state"):
+        evodb.run("random", variant(step=step, **methods), budget=3)
+
+
 def test_check_task_finds_a_difference_that_only_late_steps_show():
     calls = iter(range(10**6))
 
