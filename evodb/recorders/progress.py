@@ -1,5 +1,6 @@
 """Where a loop stands in its run: which ids it knows, and which generation a `log` describes."""
 
+import math
 from collections.abc import Mapping
 
 from evodb.core.arrays import Ints
@@ -33,7 +34,8 @@ class Progress:
         self._catch_up: CatchUp | None = None
         self._latest: int | None = None  # the generation that was last told to this recorder
         self._logged_before: frozenset[str] = frozenset()  # the names that precede their generation
-        self._logs = self._usual_logs = 0  # the calls of `log` after it, and after the one before
+        # The calls of `log` after it, and after the one before. Any number may follow the first.
+        self._logs = self._usual_logs = math.inf
         self._recorded = (-1, frozenset[str]())  # a resumed run's last generation and its metrics
         if output.resumed:
             self._take_over(output.resumed, output.saved)

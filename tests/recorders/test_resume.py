@@ -117,6 +117,22 @@ def test_the_users_own_handler_runs_after_the_commit_and_is_put_back(db, monkeyp
     assert (seen, going.run.evaluations, going.run.status) == ([3], 4, "exhausted")
 
 
+def test_a_signal_waits_for_the_log_of_the_first_generation_too(db, monkeypatch):
+    monkeypatch.setattr(open_run, "_LOG_SECONDS", 100)
+    seen = []
+    previous = signal.signal(
+        signal.SIGTERM, lambda *_: seen.append(evodb.sql("select name from metrics").fetchall())
+    )
+    try:
+        with recorder() as going:
+            going.tell([[0]], [0], state=1)
+            os.kill(os.getpid(), signal.SIGTERM)
+            going.log(sigma=0.3)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    assert seen == [[("sigma",)]]
+
+
 def test_threads_can_open_a_recorder_and_share_it(db):
     def share():
         with recorder() as shared:
