@@ -22,7 +22,7 @@ from evodb.store.log import RunLog
 from evodb.store.space import DiskWatch
 from evodb.store.writer import RunWriter
 from evodb.sweeps.executors import SliceExecutor
-from evodb.sweeps.matching import PlannedRun, may_carry_on
+from evodb.sweeps.matching import PlannedRun, RunMatcher, may_carry_on
 from evodb.sweeps.worker import FinalScoring, SliceJob, SliceResult
 
 SLICE_SECONDS = 1.0
@@ -49,15 +49,17 @@ class SweepDriver:
         self,
         database: Database,
         executor: SliceExecutor,
+        matcher: RunMatcher,
         items: list[PlannedRun],
         names: Iterator[str | None],
     ) -> None:
-        """`names` are for the runs that it starts."""
+        """`names` are for the runs that it starts. Each item is matched again as its turn comes."""
         self._database = database
         self._executor = executor
         self._names = names
-        self._items = items
-        self._waiting = deque(enumerate(items))
+        self._matcher = matcher
+        self.items = list(items)
+        self._waiting = deque(range(len(items)))
         self._open: dict[int, RunWriter] = {}
         self._ready: deque[_Active] = deque()
         self._submitted: dict[Future[SliceResult], _Active] = {}
@@ -99,29 +101,46 @@ class SweepDriver:
         while self._ready:
             self._submit(self._ready.popleft())
         while self._waiting and len(self._open) < room:
-            active = self._begin(*self._waiting.popleft())
+            active = self._begin(self._waiting.popleft())
             if active:
                 self._submit(active)
+            raise_if_stopping()
 
     def _submit(self, active: _Active) -> None:
         # Longer slices keep one driver ahead of a large cluster.
         seconds = max(active.seconds, self.workers / _WORKERS_PER_SLICE_SECOND)
-        item = self._items[active.index]
+        item = self.items[active.index]
         job = SliceJob(
             active.writer.summary, active.work, item.algo, item.task, seconds, lifecycle.versions()
         )
         self._submitted[self._executor.submit(job)] = active
 
-    def _begin(self, index: int, item: PlannedRun) -> _Active | None:
-        if item.recorded is None:
-            started = lifecycle.new_run_event(item.config, next(self._names), like=item.start)
-            with shielded():
-                writer = RunWriter.start(self._database, started)
-                self._open[index] = writer
-            return _Active(index, writer, Checkpoint.at_start(started))
+    def _begin(self, index: int) -> _Active | None:
+        # In one transaction, so that two sweeps can't both start a run or take a name.
+        with shielded(), self._database.writing():
+            item = self.items[index] = self._matcher.match_again(self.items[index])
+            if item.recorded is None:
+                started = lifecycle.new_run_event(item.config, next(self._names), like=item.start)
+                writer = self._open[index] = RunWriter.start(self._database, started)
+                self._matcher.add(writer.run)
+                return _Active(index, writer, Checkpoint.at_start(started))
+            if not item.needs_work:
+                self.ended[index] = item.recorded
+                return None
+            try:
+                self._open[index] = RunWriter.claim(self._database, item.recorded.run)
+            except BadInput:  # another process has claimed it, and not yet recorded that
+                self.ended[index] = live = replace(item.recorded, status="running", error=None)
+                self.items[index] = item._replace(recorded=live)
+                return None
+            except Damaged as error:
+                self.ended[index] = replace(item.recorded, error=str(error))
+                return None
+        return self._reopen(index, item)
+
+    def _reopen(self, index: int, item: PlannedRun) -> _Active | None:
+        writer = self._open[index]
         try:
-            with shielded():
-                writer = self._open[index] = RunWriter.claim(self._database, item.recorded.run)
             # Another process may have given it larger limits since it was matched.
             limits = item.config.limits if may_carry_on(writer.run, item.config) else None
             checkpoint = lifecycle.reopen(
@@ -135,9 +154,8 @@ class SweepDriver:
                 return _Active(index, writer, checkpoint)
             self._end(index)
         except (BadInput, Damaged) as error:
-            if index in self._open:
-                self._end(index)
-            self.ended[index] = replace(item.recorded, error=str(error))
+            self._end(index)
+            self.ended[index] = replace(writer.run, error=str(error))
         return None
 
     def _collect(self) -> None:

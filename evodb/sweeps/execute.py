@@ -15,7 +15,7 @@ from evodb.store import summaries
 from evodb.store.database import Database
 from evodb.sweeps import executors
 from evodb.sweeps.driver import SweepDriver
-from evodb.sweeps.matching import PlannedRun, free_names, match_runs
+from evodb.sweeps.matching import PlannedRun, RunMatcher, free_names
 from evodb.sweeps.plan import plan_sweep
 from evodb.sweeps.progress import ProgressMeter, SweepProgress
 from evodb.sweeps.request import SweepRequest
@@ -59,24 +59,28 @@ def execute_sweep(
         else:
             executor = stack.enter_context(executors.dask_executor(scheduler, workers))
         database = stack.enter_context(Database(db, "create"))
-        recorded = summaries.list_runs(database)
-        items = match_runs(database, plan, recorded, make_task)
+        matcher = RunMatcher(database, plan, make_task)
+        items = matcher.match_all()
 
         to_do = [item for item in items if item.needs_work]
-        skipped = len(items) - len(to_do)
-        notes = plan.notes + _notes_on(items)
-        driver = SweepDriver(database, executor, to_do, free_names(plan.name, recorded))
-        meter = ProgressMeter(driver, to_do, skipped, notes)
+        driver = SweepDriver(database, executor, matcher, to_do, free_names(plan.name, database))
+        meter = ProgressMeter(driver, len(items) - len(to_do), plan.notes + _notes_on(items))
         driver.run(lambda: progress(meter.read()) if progress else None)
 
-        ended = (driver.ended[index] for index in range(len(to_do)))
+        turns = ((item, driver.ended[index]) for index, item in enumerate(driver.items))
         runs = []
-        for item in items:
-            run = item.recorded if item.recorded and not item.needs_work else next(ended)
+        for place, planned in enumerate(items):
+            item, run = next(turns) if planned.needs_work else (planned, planned.recorded)
+            assert run
+            if run.status == "running":  # in another process, which may have ended it by now
+                [run] = summaries.list_runs(database, [run.run]) or [run]
+            items[place] = item
             runs.append(within_budget(database, run, item.start.config))
-    resumed = sum(item.recorded is not None for item in to_do)
+    started = sum(item.recorded is None for item in items)
+    skipped = sum(not item.needs_work for item in items)
     failed = sum(run.error is not None for run in runs)
-    return Sweep(runs, len(to_do) - resumed, resumed, skipped, failed, notes)
+    resumed = len(items) - started - skipped
+    return Sweep(runs, started, resumed, skipped, failed, plan.notes + _notes_on(items))
 
 
 def _notes_on(items: list[PlannedRun]) -> list[str]:

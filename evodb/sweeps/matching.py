@@ -15,6 +15,7 @@ from evodb.core.identity import code_of, precedence, settings_key
 from evodb.core.run import Run
 from evodb.parallel.send_code import SentCode
 from evodb.runner.code_groups import GroupFinder, Placement
+from evodb.store import summaries
 from evodb.store.database import Database
 from evodb.sweeps.plan import SweepPlan
 from evodb.sweeps.within_budget import goes_beyond, last_trial
@@ -27,6 +28,7 @@ class PlannedRun(NamedTuple):
     """
 
     start: Started
+    placements: dict[Role, Placement]
     algo: SentCode
     task: SentCode
     seed: int
@@ -54,33 +56,51 @@ class PlannedRun(NamedTuple):
         )
 
 
-def match_runs(
-    database: Database, plan: SweepPlan, runs: list[Run], make_task: TaskMaker
-) -> list[PlannedRun]:
-    """Every run of the plan, with any of the database's `runs` that serves for it.
+class RunMatcher:
+    """Finds the recorded runs that serve for a plan's, also those that others add meanwhile."""
 
-    They come seed by seed, so that a sweep cut short has as many runs of each configuration.
-    """
-    seeds = set(plan.seeds)
-    recorded = defaultdict(list)
-    for run in runs:
-        if run.seed in seeds and not run.forked_from:
-            recorded[settings_key(run)].append(run)
-    finder = GroupFinder(database, every_group=True)
-    configurations = []
-    for planned in plan.starts:
-        start, placements = finder.place(planned, make_task(planned.config))
-        alike = recorded[settings_key(start.config)]
-        same = [run for run in alike if _same_code(run, start.config, placements, plan)]
-        configurations.append((start, _best_by_seed(database, same, start.config)))
-    items = []
-    for seed in plan.seeds:
-        for start, by_seed in configurations:
-            found, last = by_seed.get(seed, (None, None))
-            algo = _code_for("algo", start.config, found, plan)
-            task = _code_for("task", start.config, found, plan)
-            items.append(PlannedRun(start, algo, task, seed, found, last))
-    return items
+    def __init__(self, database: Database, plan: SweepPlan, make_task: TaskMaker) -> None:
+        self._database, self._plan = database, plan
+        self._recorded: dict[tuple[bytes, int | None], list[Run]] = defaultdict(list)
+        self._latest = 0
+        for run in summaries.list_runs(database):
+            self.add(run)
+        finder = GroupFinder(database, every_group=True)
+        self._placed = [finder.place(each, make_task(each.config)) for each in plan.starts]
+
+    def add(self, run: Run) -> None:
+        """Take note of the database's newest run."""
+        self._latest = run.run
+        if not run.forked_from:
+            self._recorded[settings_key(run), run.seed].append(run)
+
+    def match_all(self) -> list[PlannedRun]:
+        """Every run of the plan, seed by seed: a sweep cut short has as many of each config."""
+        keyed = [(settings_key(start.config), start, places) for start, places in self._placed]
+        return [
+            self._match(start, placements, seed, self._recorded.get((key, seed), []))
+            for seed in self._plan.seeds
+            for key, start, placements in keyed
+        ]
+
+    def match_again(self, item: PlannedRun) -> PlannedRun:
+        """The same run of the plan, matched to the database as it is now."""
+        newer = "SELECT run FROM runs WHERE run > ? ORDER BY run"
+        for (number,) in self._database.rows(newer, [self._latest]):
+            for run in summaries.list_runs(self._database, [number]):
+                self.add(run)
+        alike = [run.run for run in self._recorded.get((settings_key(item.config), item.seed), [])]
+        runs = summaries.list_runs(self._database, alike) if alike else []
+        return self._match(item.start, item.placements, item.seed, runs)
+
+    def _match(
+        self, start: Started, placements: dict[Role, Placement], seed: int, alike: list[Run]
+    ) -> PlannedRun:
+        config, plan = start.config, self._plan
+        same = [run for run in alike if _same_code(run, config, placements, plan)]
+        found, last = _best(self._database, same, config)
+        algo, task = _code_for("algo", config, found, plan), _code_for("task", config, found, plan)
+        return PlannedRun(start, placements, algo, task, seed, found, last)
 
 
 def may_carry_on(run: Run, wanted: Config) -> bool:
@@ -92,13 +112,12 @@ def may_carry_on(run: Run, wanted: Config) -> bool:
     return has_spent_its_own or run.limits.within(wanted.limits)
 
 
-def free_names(prefix: str | None, runs: list[Run]) -> Iterator[str | None]:
+def free_names(prefix: str | None, database: Database) -> Iterator[str | None]:
     """PREFIX-1, PREFIX-2 and so on, without those that are taken. Without a prefix, None."""
-    taken = {run.name for run in runs}
     for number in count(1):
         if prefix is None:
             yield None
-        elif f"{prefix}-{number}" not in taken:
+        elif summaries.id_of_name(database, f"{prefix}-{number}") is None:
             yield f"{prefix}-{number}"
 
 
@@ -114,12 +133,10 @@ def _same_code(
     return True
 
 
-def _best_by_seed(
-    database: Database, runs: list[Run], wanted: Config
-) -> dict[int | None, tuple[Run, int | None]]:
-    """For each seed a run that has gone far enough, or else the furthest that may be carried on.
+def _best(database: Database, runs: list[Run], wanted: Config) -> tuple[Run | None, int | None]:
+    """A run that has gone far enough, or else the furthest that may be carried on, if any.
 
-    Each comes with its `last_trial`.
+    It comes with its `last_trial`.
     """
     lasts = {run.run: last_trial(database, run, wanted) for run in runs}
     usable = [
@@ -135,7 +152,8 @@ def _best_by_seed(
         far_enough = _far_enough(run, last, wanted)
         return far_enough, far_enough and not goes_beyond(run, last, wanted), precedence(run)
 
-    return {run.seed: (run, lasts[run.run]) for run in sorted(usable, key=preference)}
+    best = max(usable, key=preference, default=None)
+    return best, lasts[best.run] if best else None
 
 
 def _far_enough(run: Run, last: int | None, wanted: Config) -> bool:

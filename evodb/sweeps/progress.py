@@ -7,7 +7,6 @@ from msgspec import Struct
 from evodb.core.run import Run
 from evodb.store.space import DiskUse
 from evodb.sweeps.driver import SweepDriver
-from evodb.sweeps.matching import PlannedRun
 
 
 class SweepProgress(Struct, kw_only=True):
@@ -27,11 +26,9 @@ class SweepProgress(Struct, kw_only=True):
 class ProgressMeter:
     """The time left follows from the pace since the first results, so start-up doesn't count."""
 
-    def __init__(
-        self, driver: SweepDriver, items: list[PlannedRun], skipped: int, notes: list[str]
-    ) -> None:
+    def __init__(self, driver: SweepDriver, skipped: int, notes: list[str]) -> None:
         self._driver = driver
-        self._items = items
+        self._items = driver.items
         self._skipped = skipped
         self._notes = notes
         self._first_results: tuple[float, float] | None = None  # the time, and the runs done

@@ -232,3 +232,29 @@ def test_closures_that_only_their_data_tells_apart_are_swept_apart(db):
     assert near.best_fitness > -1 > far.best_fitness
     assert evodb.sweep("random", tasks[::-1], workers=1, **options).failed == 0
     assert [group.runs for group in evodb.compare().groups] == [1, 1]
+
+
+def test_runs_and_names_that_another_sweep_takes_meanwhile_are_not_repeated(db):
+    def sweep(seeds, **options):
+        return evodb.sweep(CLIMBER, LOTTERY, seeds=seeds, name="s", workers=1, **options)
+
+    others = []
+
+    def overtake(_):
+        if not others:  # this sweep has begun seeds 0 and 1
+            others.append(sweep("0..3", budget=10))
+            others.append(evodb.run(CLIMBER, LOTTERY, seed=4, budget=2, name="s-5"))
+
+    first = sweep("0..5", budget=10, progress=overtake)
+    assert [run.seed for run in evodb.runs()] == list(range(6))
+    assert first.runs == evodb.runs()
+    assert [run.name for run in first.runs] == [f"s-{n}" for n in range(1, 7)]
+    assert (others[0].started, others[0].skipped) == (2, 2)
+    assert (first.started, first.resumed, first.skipped) == (3, 1, 2)
+
+
+def test_a_run_that_another_process_is_about_to_extend_is_skipped(db):
+    evodb.run(CLIMBER, LOTTERY, seed=0, budget=1)
+    with Database(db, "write") as database, RunWriter.claim(database, 1):
+        swept = evodb.sweep(CLIMBER, LOTTERY, seeds=0, budget=10, workers=1)
+    assert (swept.skipped, swept.failed) == (1, 0)
