@@ -120,7 +120,7 @@ def resume(
             log = RunLog(database, found.run)
             lifecycle.require_executable(log)
             refuse_overspent(log.run, given)
-            checkpoint = lifecycle.reopen(writer, changed_limits(log, given), keep_going)
+            checkpoint = lifecycle.reopen(writer, changed_limits(log, given), keep_going or None)
             if checkpoint is None:
                 return writer.run
             return drive(writer, checkpoint, workers=workers, progress=progress)

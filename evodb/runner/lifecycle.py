@@ -135,21 +135,21 @@ def require_same_code(log: RunLog, config: Config, *, behaviour_checked: bool = 
 def reopen(
     writer: RunWriter,
     limits: Budget | None = None,
-    keep_going: bool = False,
+    keep_going: bool | None = None,
     *,
     code_checked: bool = False,
     provenance: Provenance | None = None,
 ) -> Checkpoint | None:
     """Record that a claimed run goes on, and return from where. None if it has nothing to do.
 
-    `limits` replace all of the run's own. With `code_checked`, the caller has shown that the
-    present code repeats the run. `provenance` is that of this process, if it is known already.
+    `limits` and `keep_going`, if given, replace the run's own. With `code_checked`, the caller has
+    shown that the present code repeats the run. `provenance` is that of this process, if known.
     """
     run = writer.run
     log = RunLog(writer.database, run.run)
     require_executable(log)
     limits = limits or run.limits
-    keep_going = keep_going or run.keep_going
+    keep_going = run.keep_going if keep_going is None else keep_going
     if run.finished and (limits.reached(run.spent) or (run.solved_at and not keep_going)):
         return None
     require_room(writer.database.path)

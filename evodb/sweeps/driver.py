@@ -140,15 +140,14 @@ class SweepDriver:
 
     def _reopen(self, index: int, item: PlannedRun) -> _Active | None:
         writer = self._open[index]
+        run = writer.run
         try:
             # Another process may have given it larger limits since it was matched.
-            limits = item.config.limits if may_carry_on(writer.run, item.config) else None
+            limits = item.config.limits if may_carry_on(run, item.config) else None
+            # An earlier --keep-going was meant for the earlier budget.
+            keep_going = item.config.keep_going or (run.keep_going and not run.finished)
             checkpoint = lifecycle.reopen(
-                writer,
-                limits,
-                item.config.keep_going,
-                code_checked=True,
-                provenance=item.start.provenance,
+                writer, limits, keep_going, code_checked=True, provenance=item.start.provenance
             )
             if checkpoint:
                 return _Active(index, writer, checkpoint)

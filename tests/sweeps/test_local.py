@@ -258,3 +258,11 @@ def test_a_run_that_another_process_is_about_to_extend_is_skipped(db):
     with Database(db, "write") as database, RunWriter.claim(database, 1):
         swept = evodb.sweep(CLIMBER, LOTTERY, seeds=0, budget=10, workers=1)
     assert (swept.skipped, swept.failed) == (1, 0)
+
+
+def test_an_extension_does_not_inherit_the_keep_going_of_a_spent_budget(db, reference):
+    evodb.run(CLIMBER, LOTTERY, seed=0, budget=1, keep_going=True)
+    [extended] = evodb.sweep(CLIMBER, LOTTERY, seeds=0, budget=500, workers=1).runs
+    fresh = evodb.run(CLIMBER, LOTTERY, seed=0, budget=500, db=reference)
+    assert 1 < fresh.evaluations < 500
+    assert extended.digest == evodb.show(1).digest == fresh.digest
