@@ -1,29 +1,38 @@
 -- solve-rate: How often is each configuration solved, and at what cost?
 select algo, task, min(run) as example_run, count(*) as runs, count(solved_at) as solved,
-       sum(coalesce(solved_at, evaluations)) / nullif(count(solved_at), 0) as ert
+       sum(coalesce(solved_at, evaluations)) / nullif(count(solved_at), 0) as ert,
+       count(*) filter (status not in ('solved', 'exhausted')) as unfinished
 from (
     from runs
-    where status in ('solved', 'exhausted') and forked_from is null and config.run is null
+    where evaluations > 0 and forked_from is null and config.run is null
     qualify seed is null or row_number() over (
         partition by algo, task, config, algo_version, task_version, external, seed
-        order by evaluations desc, run
+        order by evaluations desc, status in ('solved', 'exhausted') desc, run
     ) = 1
 )
 group by algo, task, config, algo_version, task_version, external
 order by ert, example_run;
 
--- setting: What does one setting change?
-select algo, task, try_cast(config.algo.hidden as integer) as hidden, count(*) as runs,
+-- setting: What does one setting change? Runs that differ in another get a row of their own.
+select algo, task, config.algo.hidden as hidden, count(*) as runs,
        count(solved_at) as solved, median(best_fitness) as median_best,
-       median(validated_fitness) as median_validated
-from runs
-group by all
-order by algo, task, hidden;
+       median(validated_fitness) as median_validated, min(run) as example_run
+from (
+    from runs
+    where evaluations > 0 and forked_from is null and config.run is null
+    qualify seed is null or row_number() over (
+        partition by algo, task, config, algo_version, task_version, external, seed
+        order by evaluations desc, status in ('solved', 'exhausted') desc, run
+    ) = 1
+)
+group by algo, task, config, algo_version, task_version, external
+order by algo, task, try_cast(hidden as integer), example_run;
 
--- records: When did each run beat its own record?
+-- records: When did each run beat its own record? A fork starts anew, as its task may differ.
 select run, trial, generation, blueprint, fitness
 from trials
-where valid and not test and horizon is null
+join (select run, forked_at from runs) using (run)
+where valid and not test and horizon is null and generation > coalesce(forked_at, -1)
 qualify fitness > coalesce(max(fitness) over (
     partition by run order by trial rows between unbounded preceding and 1 preceding
 ), '-infinity'::double)
@@ -42,6 +51,7 @@ from genotypes g
 join merit child on child.run = g.run and child.genotype = g.genotype
 join merit parent on parent.run = g.run and parent.genotype = g.parent_a
 join runs on runs.run = g.run
+where g.generation > coalesce(forked_at, -1)
 group by algo, operator
 order by algo, operator;
 
@@ -65,13 +75,14 @@ having count(*) >= 5
 order by round(mean_fitness, 9) desc, first, second
 limit 10;
 
--- diversity: How fast does diversity collapse?
+-- diversity: How fast does diversity collapse, up to the first restart?
 select run, arg_min(diversity, generation) as at_start, arg_max(diversity, generation) as at_end,
        min(generation) filter (diversity < start / 2) as halved_in
 from (
     select *, first(diversity) over (partition by run order by generation) as start
     from generations
     where diversity is not null
+    qualify (generation > min(generation) filter (restart) over (partition by run)) is not true
 )
 group by run
 order by run;

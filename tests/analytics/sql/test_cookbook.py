@@ -1,5 +1,6 @@
 """Each recipe, against the same question answered in plain Python."""
 
+import signal
 from collections import defaultdict
 from itertools import combinations
 from statistics import mean, median
@@ -56,8 +57,40 @@ def test_the_solve_rate_counts_the_runs_that_compare_counts(db, cli):
     for seed, budget in (1, 300), (1, 100), (2, 300):
         evodb.run("sane", seed=seed, budget=budget, settings={"task.steps": 50})
     evodb.fork(1, 0)
+    evodb.run("sane", seed=3, budget=1, settings={"task.steps": 50})
+    with pytest.raises(KeyboardInterrupt):
+        evodb.resume(5, budget=300, progress=lambda _: signal.raise_signal(signal.SIGINT))
     [row], [group] = cli("sql", "--recipe", "solve-rate", "--json").json, evodb.compare().groups
-    assert (row["runs"], row["ert"]) == (2, group.ert)
+    assert (row["runs"], row["unfinished"], row["ert"]) == (3, 1, group.ert)
+
+
+def test_a_setting_is_not_mixed_with_others_nor_a_run_counted_twice(db, cli):
+    for hidden, steps in ([4, 4], 50), ([4, 4], 50), ([8, 8], 50), ([8, 8], 60):
+        settings = {"algo.hidden": hidden, "task.steps": steps}
+        evodb.run("cne", seed=1, budget=20, keep_going=True, settings=settings)
+    evodb.fork(1, 0, seed=2)
+    rows = cli("sql", "--recipe", "setting", "--json").json
+    found = [(row["hidden"], row["runs"], row["example_run"]) for row in rows]
+    assert found == [([4, 4], 1, 1), ([8, 8], 1, 3), ([8, 8], 1, 4)]
+
+
+def test_diversity_is_followed_only_to_the_first_restart(db, cli):
+    evodb.run("cne", seed=1, budget=100, settings={"algo.restart": 40})
+    last = next(each for each in evodb.generations(1) if each.restart)
+    [row] = cli("sql", "--recipe", "diversity", "--json").json
+    assert row["at_end"] == last.diversity
+
+
+def test_what_a_fork_inherited_is_neither_its_record_nor_counted_again(db, cli):
+    def rows(recipe):
+        return cli("sql", "--recipe", recipe, "--json").json
+
+    evodb.run("cne", seed=1, budget=100, settings={"task.steps": 300})
+    children = sum(row["children"] for row in rows("operators"))
+    fork = evodb.fork(1, 3, settings={"task.steps": 5})
+    assert (rows("records")[-1]["run"], rows("records")[-1]["fitness"]) == (2, fork.best_fitness)
+    [(born,)] = evodb.sql("select count(*) from genotypes where generation > 3", runs=2).fetchall()
+    assert sum(row["children"] for row in rows("operators")) <= children + born
 
 
 def test_records_leave_out_short_episodes_which_cost_less(db, cli):
@@ -71,28 +104,31 @@ def whole_credits(data):
     return [each for each in data.credits if (each.run, each.trial) not in short]
 
 
+def configurations(data):
+    begun = [run for run in data.runs if run.evaluations]
+    return [runs for _, runs in grouped(begun, lambda run: (run.algo, run.task, run.config))]
+
+
 @answers("solve-rate")
 def solve_rate(data):
     rows = []
-    finished = [run for run in data.runs if run.status in ("solved", "exhausted")]
-    for (algo, task, _), runs in grouped(finished, lambda run: (run.algo, run.task, run.config)):
+    for runs in configurations(data):
         solved = sum(run.solved_at is not None for run in runs)
-        spent = sum(run.solved_at or run.evaluations for run in runs)
-        rows.append(
-            (algo, task, runs[0].run, len(runs), solved, spent / solved if solved else None)
-        )
+        ert = sum(run.solved_at or run.evaluations for run in runs) / solved if solved else None
+        unfinished = sum(run.status not in ("solved", "exhausted") for run in runs)
+        rows.append((runs[0].algo, runs[0].task, runs[0].run, len(runs), solved, ert, unfinished))
     return sorted(rows, key=lambda row: (row[5] is None, row[5], row[2]))
 
 
 @answers("setting")
 def setting(data):
-    def key(run):
-        return run.algo, run.task, run.settings["algo"]["hidden"] or 999
-
-    for (algo, task, hidden), runs in grouped(data.runs, key):
-        best = median(run.best_fitness for run in runs if run.best_fitness is not None)
+    rows = []
+    for runs in configurations(data):
+        first, hidden = runs[0], runs[0].settings["algo"]["hidden"]
+        best = median(run.best_fitness for run in runs)
         solved = sum(run.solved_at is not None for run in runs)
-        yield algo, task, None if hidden == 999 else hidden, len(runs), solved, best, None
+        rows.append((first.algo, first.task, hidden, len(runs), solved, best, None, first.run))
+    return sorted(rows, key=lambda row: (*row[:2], row[2] or 999, row[-1]))
 
 
 @answers("records")
