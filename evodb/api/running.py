@@ -19,7 +19,7 @@ from evodb.core.budget import Budget
 from evodb.core.checkpoint import Checkpoint
 from evodb.core.names import check_name
 from evodb.core.run import Run
-from evodb.errors import BadInput, Divergence, RunFailed
+from evodb.errors import BadInput, Damaged, Divergence, RunFailed
 from evodb.parallel.workers import task_maker
 from evodb.runner import lifecycle
 from evodb.runner.code_groups import GroupFinder
@@ -139,6 +139,7 @@ def resume_all(
 ) -> list[Run]:
     """Resume every interrupted run, oldest first. One that fails doesn't stop the others."""
     check_budget(Budget(budget, max_steps, max_seconds))
+    check_workers(workers)
     db = locate(db)
     with Database(db) as database:
         waiting = _interrupted(database)
@@ -157,9 +158,10 @@ def resume_all(
                     progress=progress,
                 )
             )
-        except (BadInput, Divergence, RunFailed) as error:
+        except (BadInput, Damaged, Divergence, RunFailed) as error:
             with Database(db) as database:
-                resumed.append(replace(summaries.find_run(database, each.run), error=str(error)))
+                [latest] = summaries.list_runs(database, [each.run]) or [each]  # or it was deleted
+            resumed.append(replace(latest, error=str(error)))
     return resumed
 
 

@@ -17,6 +17,7 @@ from evodb.store import history
 from evodb.store.database import Database
 from evodb.store.log import RunLog
 from evodb.store.writer import RunWriter
+from tests import tampering
 from tests.subprocesses import started, wait_for_trials
 
 UNSOLVED = {"seed": 3, "preset": "paper"}
@@ -172,6 +173,23 @@ def test_resume_all_goes_on_past_a_run_that_fails(db, cli, monkeypatch):
     monkeypatch.setattr(DoublePole, "evaluate", failing_at(2, ValueError("once")))
     assert cli("resume", "--all").code == 1
     assert [run.status for run in evodb.runs()] == ["failed", "exhausted"]
+
+
+def test_resume_all_goes_on_past_damaged_and_deleted_runs(db, monkeypatch):
+    for _ in range(4):
+        monkeypatch.setattr(DoublePole, "evaluate", failing_at(5, KeyboardInterrupt()))
+        with pytest.raises(Interrupted):
+            evodb.run("sane", budget=10, **UNSOLVED)
+    monkeypatch.setattr(DoublePole, "evaluate", evaluate)
+    tampering.flip_a_bit(db, 1, "trials")
+
+    def delete_the_third(_):
+        if len(evodb.runs()) == 4:
+            evodb.delete(3)
+
+    damaged, second, deleted, last = evodb.resume_all(progress=delete_the_third)
+    assert "damaged" in damaged.error and "no run" in deleted.error
+    assert second.status == last.status == "exhausted"
 
 
 def test_a_changed_task_is_not_mixed_into_an_old_run(db, monkeypatch):
