@@ -1,5 +1,6 @@
 """Reading the summaries. The cost doesn't grow with the number of trials."""
 
+import operator
 from collections.abc import Iterable
 
 from evodb.analytics.species import has_false_species
@@ -40,6 +41,7 @@ def generations(
     run: int | str, *, points: int | None = None, db: Location = None
 ) -> list[GenerationSummary]:
     """A run's generations: all of them, or at most `points`, evenly spaced."""
+    points = None if points is None else operator.index(points)  # SQLite matches no numpy integer
     with Database(db) as database:
         found = summaries.find_run(database, run)
         rows = summaries.list_generations(database, found.run, points)

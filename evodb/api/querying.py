@@ -1,7 +1,7 @@
 """SQL over runs, on DuckDB. Nothing here can change a database."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from evodb.analytics.sql.cookbook import Recipe, recipes
 from evodb.analytics.sql.relations import RELATIONS, Relation
@@ -19,7 +19,7 @@ _MEGABYTES_ALLOWED = range(50, 100_000_001)
 
 def connect(
     *,
-    runs: RunChoice = (),
+    runs: RunChoice | None = None,
     tag: Tags | None = None,
     db: Locations = None,
     megabytes: int = MEGABYTES,
@@ -31,16 +31,19 @@ def connect(
     """
     if megabytes not in _MEGABYTES_ALLOWED:
         raise BadInput(f"A query's memory must be from 50 to 100,000,000 MB, not {megabytes!r}.")
-    dbs = list(db) if isinstance(db, Iterable) and not isinstance(db, str) else [db]
-    chosen = [runs] if isinstance(runs, int | str) else list(runs)
-    return Session(Scope(dbs or [None], chosen, tag), megabytes)
+    dbs = _listed(db)
+    if not dbs:
+        raise BadInput("The list of databases is empty.")
+    # An empty list, as a filter may leave, chooses no run. Programs pass `()`, the old default.
+    every = runs is None or (isinstance(runs, tuple) and not runs)
+    return Session(Scope(dbs, None if every else _listed(runs), tag), megabytes)
 
 
 def sql(
     query: str,
     params: Parameters = None,
     *,
-    runs: RunChoice = (),
+    runs: RunChoice | None = None,
     tag: Tags | None = None,
     db: Locations = None,
     megabytes: int = MEGABYTES,
@@ -61,3 +64,7 @@ def schema() -> list[Relation]:
 def cookbook() -> list[Recipe]:
     """Common questions, each with a query that runs on any database."""
     return recipes()
+
+
+def _listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

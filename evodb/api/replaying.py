@@ -6,7 +6,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from evodb.analytics.lineage.names import Names, names_of
+from evodb.config.configure import check_whole
 from evodb.config.user_code import describe_error
+from evodb.core.budget import MAX_EVALUATIONS
 from evodb.core.scenes import Readout, Scene
 from evodb.core.spaces import TEST_OFFSET
 from evodb.errors import BadInput, Damaged, Divergence, EvodbError, RunFailed
@@ -43,6 +45,7 @@ def replay(
 
     `progress` is given the number of trials compared so far. Nothing is written.
     """
+    trial = None if trial is None else _check_trial(trial)
     with Database(db) as database:
         log = RunLog(database, summaries.find_id(database, run))
         divergence = None
@@ -96,7 +99,8 @@ class RecordedEpisode(NamedTuple):
 def recorded_episode(log: RunLog, trial: int, episode: int) -> RecordedEpisode:
     """An episode, counted from 0. Raises `BadInput` if there is none, or evodb can't play it."""
     require_executable(log)
-    recorded = recorded_trial(log, trial)
+    recorded = recorded_trial(log, _check_trial(trial))
+    episode = check_whole("The episode", episode, 0, MAX_EVALUATIONS)
     returns = recorded.logged.table.lists("episodes").values
     if not 0 <= episode < len(returns):
         raise BadInput(f"Trial {trial} has episodes 0 to {len(returns) - 1}, not {episode}.")
@@ -104,3 +108,8 @@ def recorded_episode(log: RunLog, trial: int, episode: int) -> RecordedEpisode:
     if recorded.logged.table["test"][0] and recorded.task.problem().observation_space:
         episode += TEST_OFFSET
     return RecordedEpisode(recorded, episode, recorded_return, names_of(log.started))
+
+
+def _check_trial(trial: int) -> int:
+    """As Python's own int: SQLite takes one of numpy's for a blob, and finds no row."""
+    return check_whole("The trial", trial, 1, MAX_EVALUATIONS)

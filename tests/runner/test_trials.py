@@ -125,3 +125,11 @@ def test_changing_an_array_after_handing_it_over_leaves_the_log_alone(db, monkey
     evodb.run("sane", budget=3, settings={"algo.hidden": 1})
     assert column("select distinct unnest(weights) from genotypes") == [1]
     assert evodb.replay(1, trial=2).identical
+
+
+def test_numbers_from_a_data_frame_find_their_rows(db):
+    evodb.run("cne", seed=1, budget=40)
+    two = np.int64(2)
+    assert evodb.replay(1, trial=two).identical
+    assert next(evodb.play(1, two, two)) == next(evodb.play(1, 2, 2))
+    assert evodb.generations(1, points=two) == evodb.generations(1, points=2) != []

@@ -23,13 +23,13 @@ class Scope:
     """Holds the databases open until `close`, or until nothing refers to it."""
 
     def __init__(
-        self, dbs: Sequence[Location], runs: Sequence[int | str], tag: Tags | None = None
+        self, dbs: Sequence[Location], runs: Sequence[int | str] | None, tag: Tags | None = None
     ) -> None:
         self.paths: list[Path] = list(dict.fromkeys(map(locate, dbs)))
         with ExitStack() as stack:
             databases = [stack.enter_context(Database(path)) for path in self.paths]
             chosen: Sequence[list[int] | None] = (
-                _choose(databases, runs) if runs else [None] * len(databases)
+                [None] * len(databases) if runs is None else _choose(databases, runs)
             )
             if tag is not None:
                 chosen = _tagged(databases, chosen, tag)

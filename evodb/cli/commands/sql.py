@@ -78,7 +78,7 @@ def sql(
         (_print_schema if schema else _print_cookbook)("json" if json else format)
         return
     text = _recipe(recipe) if recipe is not None else _read(query, file)
-    with evodb.connect(runs=runs or (), tag=tag, db=db, megabytes=memory) as session:
+    with evodb.connect(runs=runs, tag=tag, db=db, megabytes=memory) as session:
         if target is None:
             _print_result(session, text, "json" if json else format)
             return

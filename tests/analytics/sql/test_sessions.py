@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
+import numpy as np
 import psutil
 import pytest
 
@@ -235,3 +236,11 @@ class TestDamage:
             evodb.delete(2)
             with pytest.raises(BadInput, match="Run 2 was deleted"):
                 list(session.query(f"from {relation}"))
+
+
+def test_an_empty_choice_is_not_taken_for_everything(filled):
+    assert evodb.sql("select run from runs", runs=[]).fetchall() == []
+    assert evodb.sql("select count(*) from trials", runs=[]).fetchall() == [(0,)]
+    assert evodb.sql("select run from runs", runs=np.int64(1)).fetchall() == [(1,)]
+    with pytest.raises(BadInput, match="list of databases is empty"):
+        evodb.connect(db=[])
