@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import pkgutil
+import shlex
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from evodb.cli import commands, output, streams
 from evodb.cli.integers import read_integers_exactly
@@ -69,6 +70,12 @@ def execute(arguments: Sequence[str]) -> int:
             sys.stdout.flush()
     except streams.ReaderLeft:
         pass
+    except UnusedCliTokensError as error:
+        output.tell_error(
+            f"Unexpected argument: {shlex.join(error.unused_tokens or ())}. An option takes one "
+            "value, so repeat it for more, and put quotes around text with spaces. See --help."
+        )
+        return BadInput.exit_code
     except CycloptsError as error:
         output.tell_error(str(error))
         return BadInput.exit_code

@@ -155,5 +155,6 @@ def _configs(grid: _Grid, request: SweepRequest, make_task: TaskMaker) -> Iterat
                 make_task=make_task,
             )
         except BadInput as error:
-            at = "".join(f", {each.table}.{each.key}={readable(each.value)}" for each in point)
+            known = (each for each in point if each.table)
+            at = "".join(f", {each.table}.{each.key}={readable(each.value)}" for each in known)
             raise BadInput(f"For {grid.algo} on {grid.task}{at}: {error}") from error

@@ -66,6 +66,12 @@ def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
         if not isinstance(values, list):  # bare words aren't TOML
             values = [parse_value(word) for word in text.split(",") if word.strip()]
         grid.setdefault(normal_key(key), []).extend(values)
+    for key, values in grid.items():
+        if len(values) == 1 and isinstance(values[0], list):  # in a file, it would be the values
+            raise BadInput(
+                f"--grid {key}={values[0]} is ambiguous. For several values, leave out the "
+                "brackets. For one value that is a list, use --set."
+            )
     return grid
 
 

@@ -99,3 +99,9 @@ def test_bash_completes_commands_and_options(cli):
 
     assert "resume" in offers("evodb", "res")
     assert offers("evodb", "run", "--pre") == ["--preset"]
+
+
+def test_values_after_a_space_are_named_with_the_remedy(cli):
+    refused = cli("sweep", "--algo", "sane", "eusane")
+    assert refused.code == 2
+    assert "Unexpected argument: eusane. An option takes one value" in refused.err

@@ -66,7 +66,7 @@ def test_a_run_that_is_live_elsewhere_is_left_alone(db):
     evodb.run(CLIMBER, LOTTERY, seed=0, budget=5, settings={"task.stuck": 1})
     with Database(db, "write") as database, RunWriter.claim(database, 1):
         swept = evodb.sweep(CLIMBER, LOTTERY, seeds=0, budget=50, settings={"task.stuck": 1})
-    assert "still running" in swept.runs[0].error
+    assert (swept.skipped, swept.failed) == (1, 0)
     assert [run.evaluations for run in evodb.runs()] == [5]
 
 
@@ -251,13 +251,6 @@ def test_runs_and_names_that_another_sweep_takes_meanwhile_are_not_repeated(db):
     assert [run.name for run in first.runs] == [f"s-{n}" for n in range(1, 7)]
     assert (others[0].started, others[0].skipped) == (2, 2)
     assert (first.started, first.resumed, first.skipped) == (3, 1, 2)
-
-
-def test_a_run_that_another_process_is_about_to_extend_is_skipped(db):
-    evodb.run(CLIMBER, LOTTERY, seed=0, budget=1)
-    with Database(db, "write") as database, RunWriter.claim(database, 1):
-        swept = evodb.sweep(CLIMBER, LOTTERY, seeds=0, budget=10, workers=1)
-    assert (swept.skipped, swept.failed) == (1, 0)
 
 
 def test_an_extension_does_not_inherit_the_keep_going_of_a_spent_budget(db, reference):

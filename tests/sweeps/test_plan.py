@@ -54,6 +54,13 @@ def test_grid_values_as_typed():
     }
 
 
+def test_grid_values_in_brackets_are_not_taken_for_one_list_of_layers(cli, db):
+    refused = cli("sweep", "--algo", "cne", "--grid", "algo.hidden=[3,5]")
+    assert (refused.code, db.exists()) == (2, False)
+    assert "algo.hidden=[3, 5] is ambiguous" in refused.err
+    assert parse_grid(["algo.hidden=[3,5]", "algo.hidden=4"]) == {"algo.hidden": [[3, 5], 4]}
+
+
 def test_a_key_or_preset_applies_to_the_algorithms_that_have_it():
     planned = plan(algo="sane,neat", grid={"algo.hidden": [3, 5]})
     assert values(planned, "hidden") == [("sane", 3), ("sane", 5), ("neat", None)]
