@@ -66,7 +66,7 @@ def test_a_run_that_is_live_elsewhere_is_left_alone(db):
     evodb.run(CLIMBER, LOTTERY, seed=0, budget=5, settings={"task.stuck": 1})
     with Database(db, "write") as database, RunWriter.claim(database, 1):
         swept = evodb.sweep(CLIMBER, LOTTERY, seeds=0, budget=50, settings={"task.stuck": 1})
-    assert "still running" in swept.runs[0].error
+    assert (swept.skipped, swept.failed) == (1, 0)
     assert [run.evaluations for run in evodb.runs()] == [5]
 
 
@@ -232,3 +232,30 @@ def test_closures_that_only_their_data_tells_apart_are_swept_apart(db):
     assert near.best_fitness > -1 > far.best_fitness
     assert evodb.sweep("random", tasks[::-1], workers=1, **options).failed == 0
     assert [group.runs for group in evodb.compare().groups] == [1, 1]
+
+
+def test_runs_and_names_that_another_sweep_takes_meanwhile_are_not_repeated(db):
+    def sweep(seeds, **options):
+        return evodb.sweep(CLIMBER, LOTTERY, seeds=seeds, name="s", workers=1, **options)
+
+    others = []
+
+    def overtake(_):
+        if not others:  # this sweep has begun seeds 0 and 1
+            others.append(sweep("0..3", budget=10))
+            others.append(evodb.run(CLIMBER, LOTTERY, seed=4, budget=2, name="s-5"))
+
+    first = sweep("0..5", budget=10, progress=overtake)
+    assert [run.seed for run in evodb.runs()] == list(range(6))
+    assert first.runs == evodb.runs()
+    assert [run.name for run in first.runs] == [f"s-{n}" for n in range(1, 7)]
+    assert (others[0].started, others[0].skipped) == (2, 2)
+    assert (first.started, first.resumed, first.skipped) == (3, 1, 2)
+
+
+def test_an_extension_does_not_inherit_the_keep_going_of_a_spent_budget(db, reference):
+    evodb.run(CLIMBER, LOTTERY, seed=0, budget=1, keep_going=True)
+    [extended] = evodb.sweep(CLIMBER, LOTTERY, seeds=0, budget=500, workers=1).runs
+    fresh = evodb.run(CLIMBER, LOTTERY, seed=0, budget=500, db=reference)
+    assert 1 < fresh.evaluations < 500
+    assert extended.digest == evodb.show(1).digest == fresh.digest
