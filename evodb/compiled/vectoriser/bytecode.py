@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from numba.core import bytecode, interpreter
+from numba.core import bytecode, interpreter, ir
 from numba.core.postproc import PostProcessor
 
 from evodb.compiled.vectoriser.code import Code, Place, Unsupported
@@ -58,6 +58,16 @@ class _Reader(interpreter.Interpreter):  # type: ignore[misc]
     def post_process(self, _: object, read: Any) -> Any:
         """Leave out the rewrites for numba's own types, which refuse `{**a, "b": 1}` and more."""
         return read
+
+    def op_LOAD_COMMON_CONSTANT(self, inst: Any, res: str, **others: Any) -> None:  # noqa: N802
+        """From Python 3.14, `any(x for ...)` and its like start with a test `any is <built-in>`.
+
+        If it holds, a loop replaces the call, and numba misreads that loop. So make it fail.
+        """
+        super().op_LOAD_COMMON_CONSTANT(inst, res, **others)
+        loaded = self.current_block.body[-1]
+        if getattr(loaded.value, "value", None) in (all, any, list, set, tuple):
+            loaded.value = ir.Const(None, self.loc)
 
 
 def body_of(function: CodeType, code: Code) -> Body:
