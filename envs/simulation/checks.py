@@ -11,7 +11,7 @@ from evodb.compiled.dynamics import Dynamics
 from evodb.compiled.episode import Episode
 from evodb.compiled.states import State
 from evodb.compiled.vectoriser.merging import like
-from evodb.core.arrays import Floats
+from evodb.core.arrays import Array, Floats
 from evodb.core.contract import ContractError
 from evodb.core.text import shown
 from evodb.envs.simulation.stepping import scene_of
@@ -30,10 +30,11 @@ def difference_from_python(simulation: Simulation, episodes: int, steps: int) ->
     """
     simulator, rng = simulation._simulator, np.random.default_rng(SEED)
     problem = simulator.problem
-    for start in simulator.starts([SEED], episodes):
+    states, positions = simulator.plain_starts([SEED], episodes)
+    for model, start in zip(states, simulator.dynamics.starts(states, positions), strict=True):
         episode = Episode(simulator.dynamics, start)
         scene_of(simulation.draw(episode.state), 0.0)
-        outputs, model = rng.random(problem.outputs), simulator.dynamics.layout.model
+        outputs = rng.random(problem.outputs)
         for step in range(min(steps, problem.horizon)):
             if rng.random() < _CHANGE_OF_ACTION:
                 outputs = rng.random(problem.outputs)
@@ -79,14 +80,30 @@ def _plain_step(dynamics: Dynamics, row: Floats, outputs: Floats, model: State) 
     yield from (state, reward, bool(done))
 
 
-def _shared_as_in(model: State, state: State, seen: dict[int, State]) -> State:
-    """The state, with one list, dict or array wherever the model has one in several places."""
+def _shared_as_in(model: State, state: State, seen: dict[object, Any]) -> State:
+    """The state, with one object or one piece of memory wherever the model's parts share one."""
     if isinstance(model, dict):
         state = {key: _shared_as_in(model[key], state[key], seen) for key in model}
     elif isinstance(model, tuple | list) and isinstance(state, tuple | list):
         state = like(state, [_shared_as_in(*pair, seen) for pair in zip(model, state, strict=True)])
+    elif isinstance(model, np.ndarray) and isinstance(state, np.ndarray):
+        state = _view_as_in(model, state, seen)
+    if isinstance(model, tuple):  # by its text too, as one (0, 0) may have become (0.0, 0.0)
+        return seen.setdefault((id(model), repr(state)), state)
     is_changeable = isinstance(model, list | dict | np.ndarray)
     return seen.setdefault(id(model), state) if is_changeable else state
+
+
+def _view_as_in(model: Array, cells: Array, seen: dict[object, Any]) -> Array:
+    """The cells, placed in new memory just as the model is in that of the array that it views."""
+    base = model.base if isinstance(model.base, np.ndarray) else model
+    if not (model.size and model.dtype == cells.dtype and base.flags.forc):
+        return cells
+    memory = seen.setdefault(("memory", id(base)), np.empty(base.nbytes, np.uint8))
+    offset = model.ctypes.data - base.ctypes.data
+    view: Array = np.ndarray(model.shape, model.dtype, memory, offset, model.strides)
+    view[...] = cells
+    return view
 
 
 def _flat(value: Any) -> Floats:

@@ -89,7 +89,8 @@ class _Checked(_Configured, frozen=True, kw_only=True):
         if difference:
             raise ContractError(
                 f"{difference}. Use evodb.maths in place of math and numpy, let nothing "
-                "outside the state change, and keep no list or array in two parts of the state"
+                "outside the state change, and keep no list, array or slice of an array in two "
+                "parts of the state. Use == in place of `is`"
             )
         if self._simulator.dynamics.is_outdated():
             raise ContractError(

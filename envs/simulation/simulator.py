@@ -43,6 +43,10 @@ class Simulator:
 
     def starts(self, seeds: Sequence[int], count: int) -> Floats:
         """The first `count` starts of each seed in turn, as (seeds * count, width)."""
+        return self.dynamics.starts(*self.plain_starts(seeds, count))
+
+    def plain_starts(self, seeds: Sequence[int], count: int) -> tuple[list[State], list[int]]:
+        """The same as the states that `start` gave, and their places among the random numbers."""
         width = self.dynamics.width
         if count * width > _MOST_NUMBERS_IN_A_TRIAL:
             raise ContractError(
@@ -60,7 +64,7 @@ class Simulator:
                 states.append(start(rng))
                 if draws:
                     positions.append(bits.random_raw() >> 2)
-        return self.dynamics.starts(states, positions)
+        return states, positions
 
     def run(
         self,

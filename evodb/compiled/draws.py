@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 GOLDEN = 0x9E3779B97F4A7C15
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _MOST_OPTIONS = 2**32
+_MOST_EVENTS = 1_000_000  # each takes a draw of its own
 
 
 def scrambled(count: int) -> int:
@@ -48,10 +49,12 @@ class Draws(NamedTuple):
             raise ValueError("rng.integers() needs from 1 to 2**32 values to choose from")
         return first + int(count * self.random())
 
-    def choice(self, options: Sequence[Item] | int, *, p: Sequence[float] = ()) -> Item | int:
+    def choice(
+        self, options: Sequence[Item] | int, *, p: Sequence[float] | None = None
+    ) -> Item | int:
         """One of the options, or of range(options). `p` has their probabilities, if they differ."""
         count = options if isinstance(options, int | np.integer) else len(options)
-        place = self._weighted(p, count) if len(p) else self.integers(count)
+        place = self.integers(count) if p is None else self._weighted(p, count)
         return place if isinstance(options, int | np.integer) else options[place]
 
     def _weighted(self, p: Sequence[float], count: int) -> int:
@@ -65,8 +68,11 @@ class Draws(NamedTuple):
 
     def binomial(self, n: int, p: float) -> int:
         """The number of successes in `n` tries. It takes a time in proportion to `n`."""
-        if n < 0 or not 0.0 <= p <= 1.0:
-            raise ValueError("rng.binomial() needs n from 0 up, and p from 0 to 1")
+        if not (0 <= n <= _MOST_EVENTS and 0.0 <= p <= 1.0):
+            raise ValueError(
+                "rng.binomial() needs p from 0 to 1, and n from 0 to a million. "
+                "For a larger n, round a normal number"
+            )
         successes = 0
         for _ in range(n):
             successes += self.random() < p
@@ -74,8 +80,11 @@ class Draws(NamedTuple):
 
     def poisson(self, lam: float = 1.0) -> int:
         """A Poisson number with mean `lam`. It takes a time in proportion to `lam`."""
-        if not lam >= 0.0:
-            raise ValueError("rng.poisson() needs a mean from 0 up")
+        if not 0.0 <= lam <= _MOST_EVENTS:
+            raise ValueError(
+                "rng.poisson() needs a mean from 0 to a million. "
+                "For a larger mean, round a normal number"
+            )
         arrivals, time = 0, self.exponential()
         while time < lam:
             arrivals, time = arrivals + 1, time + self.exponential()

@@ -74,6 +74,7 @@ class Writer:
         code.head, code.lines = [], []
         self._begin(fault)
         self._step(rebuilt(self._layout.model, iter(parts), self._run.owned), not_finite)
+        self._check_order_of_keys()
         used = dict.fromkeys(_NAME.findall("\n".join(code.lines)))
         handed = [name for name in used if int(name[2:]) <= last_name]
         kept = [name for name in handed if name not in self._rows]
@@ -93,6 +94,16 @@ class Writer:
         code.do("ret i64 0")
         observe = code.close(f"i64 @observe{_PARAMETERS}")
         return "\n".join([*(text for _, text in code.definitions.values()), observe, step])
+
+    def _check_order_of_keys(self) -> None:
+        """A compiled dict has one order, so no loop may read one whose order varies in Python."""
+        for keys, place in self.code.looped_keys.items():
+            if any(reordered <= keys for reordered in self.code.reordered_keys):
+                self.code.place = place
+                raise Unsupported(
+                    "this loops over a dict whose keys come in several orders. Write them in one "
+                    "order in start(), in step() and in each branch"
+                )
 
     def _begin(self, fault: Value) -> None:
         code = self.code
@@ -184,11 +195,8 @@ class Writer:
         run = self._run
         content = run.content(value)
         if isinstance(model, dict) and isinstance(content, dict) and content.keys() == model.keys():
-            if list(content) != list(model) and frozenset(model) in run.ordered:
-                raise Unsupported(
-                    "the code loops over a dict of the state, so step() must return its keys in "
-                    f"the order that start() has: {', '.join(map(str, model))}"
-                )
+            if list(content) != list(model):
+                self.code.reordered_keys.add(frozenset(model))
             for key in model:
                 yield from self._paired(model[key], content[key])
         elif isinstance(model, tuple | list) and isinstance(content, tuple | list | Grid):

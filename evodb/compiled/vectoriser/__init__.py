@@ -8,10 +8,12 @@ A loop runs until its last lane has left.
 | File | Job |
 |---|---|
 | `code` | The text of the LLVM module |
-| `numbers`, `arrays`, `sequences` | The values, and the instructions for them |
+| `numbers`, `arrays`, `iterables` | The values, and the instructions for them |
+| `sequences` | Reading and writing the items of containers |
 | `merging` | Joining values where two ways through a function meet |
 | `bytecode`, `flow`, `frames` | Reading a function, and running its blocks and statements |
-| `interpreter`, `operations` | Calls, and Python's operators |
+| `interpreter` | Calls and attributes |
+| `operations`, `equality`, `array_arithmetic` | Python's operators |
 | `library`, `array_functions`, `routines` | The functions that a simulator may call |
 | `machine` | From the module's text to machine code |
 """

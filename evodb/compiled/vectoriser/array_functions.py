@@ -1,4 +1,4 @@
-"""Making and filling arrays in compiled code, and arithmetic on whole arrays."""
+"""Making and filling arrays in compiled code."""
 
 import operator
 from collections.abc import Callable
@@ -10,8 +10,8 @@ import numpy as np
 from evodb.compiled.vectoriser import routines
 from evodb.compiled.vectoriser.arrays import Grid, kind_in
 from evodb.compiled.vectoriser.code import Unsupported, Value
-from evodb.compiled.vectoriser.numbers import KINDS, Lanes, kind_of
-from evodb.compiled.vectoriser.sequences import varies
+from evodb.compiled.vectoriser.iterables import varies
+from evodb.compiled.vectoriser.numbers import KINDS, kind_of
 
 if TYPE_CHECKING:
     from evodb.compiled.vectoriser.interpreter import Interpreter
@@ -68,7 +68,7 @@ def assign(run: "Interpreter", target: Grid, value: Value) -> None:
     elif is_array(value) or not has_cells(value):
         if isinstance(value, Grid) and _may_overlap(value, target):
             value = _array(run, value)
-        _fill(run, target, None, [as_array(run, value) if is_array(value) else value])
+        fill(run, target, None, [as_array(run, value) if is_array(value) else value])
     else:
         is_row = len(shape_of(run, value)) < target.ndim
         items = [value] * target.shape[0] if is_row else value
@@ -78,37 +78,7 @@ def assign(run: "Interpreter", target: Grid, value: Value) -> None:
             assign(run, target.part(index), item)
 
 
-def cell_by_cell(run: "Interpreter", function: Callable[..., Value], *operands: Value) -> Grid:
-    """A new array with the result of an operator or a function of numpy for each cell."""
-    sources = [as_array(run, each) if has_cells(each) else each for each in operands]
-    shape = np.broadcast_shapes(*(each.shape for each in sources if is_array(each)))
-    with np.errstate(all="ignore"):  # numpy knows the result's kind
-        samples: list[Value] = [
-            np.ones(1, s.kind) if isinstance(s, Grid | Lanes) else s for s in sources
-        ]
-        target = _new_grid(run, kind_in(function(*samples)), shape)
-    # numpy divides by zero without an error.
-    with run.code.changed(checks=run.code.checks and function is not operator.truediv):
-        _fill(run, target, function, sources)
-    return target
-
-
-def dot(run: "Interpreter", a: Value, b: Value) -> Value:
-    """`a @ b`, for vectors and matrices."""
-    a, b = as_array(run, a), as_array(run, b)
-    if not ({a.ndim, b.ndim} <= {1, 2} and a.shape[-1] == b.shape[0]):
-        raise Unsupported(f"arrays of the shapes {a.shape} and {b.shape} have no matrix product")
-    if a.ndim == b.ndim == 1:
-        return run.call(routines.inner_product, a, b)
-    target = _new_grid(run, max(a.kind, b.kind, key=KINDS.index), a.shape[:-1] + b.shape[1:])
-    if a.ndim == 2:
-        run.call(routines.multiply_rows, target, a, b)
-    else:
-        run.call(routines.multiply_rows, target, b.transposed(), a)
-    return target
-
-
-def _fill(run: "Interpreter", target: Grid, function: Value, sources: list[Value]) -> None:
+def fill(run: "Interpreter", target: Grid, function: Value, sources: list[Value]) -> None:
     """Set each cell to `function` of the sources' cells. Without one, copy the only source."""
     sources = [each.broadcast(target.shape) if is_array(each) else each for each in sources]
     run.call(routines.for_each_index, target.shape[0], _fill_part, target, function, sources)
@@ -119,12 +89,13 @@ def _fill_part(
 ) -> None:
     parts = [run.item(each, index) if is_array(each) else each for each in sources]
     if target.ndim > 1:
-        _fill(run, target.part(index), function, parts)
+        fill(run, target.part(index), function, parts)
     else:
         target.part(index).write(run.call(function, *parts) if function else parts[0])
 
 
-def _new_grid(run: "Interpreter", kind: type, shape: Value) -> Grid:
+def new_grid(run: "Interpreter", kind: type, shape: Value) -> Grid:
+    """An array whose cells aren't set."""
     if run.code.loops:  # each pass would get the same rows, while the last array may be in use
         raise Unsupported(
             "this makes a new array in a loop of unknown length. Make the array before the loop, "
@@ -132,6 +103,8 @@ def _new_grid(run: "Interpreter", kind: type, shape: Value) -> Grid:
         )
     shape = run.content(shape)
     sizes = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
+    if not sizes:
+        raise Unsupported("this makes an array of a single number. Use the number itself")
     return Grid.reserved(run.code, kind, sizes)
 
 
@@ -149,7 +122,7 @@ def _kind_for(dtype: Value) -> type:
 
 def _full(run: "Interpreter", shape: Value, fill_value: Value, dtype: Value = None) -> Grid:
     kind = kind_of_cells(run, fill_value) if dtype is None else _kind_for(dtype)
-    grid = _new_grid(run, kind, shape)
+    grid = new_grid(run, kind, shape)
     assign(run, grid, fill_value)
     return grid
 
@@ -165,11 +138,23 @@ def _zeros_like(run: "Interpreter", model: Value) -> Grid:
 def _array(run: "Interpreter", values: Value, dtype: Value = None) -> Grid:
     values, given = run.content(values), kind_of_cells(run, values)
     kind = given if dtype is None else _kind_for(dtype)
-    grid = _new_grid(run, kind, shape_of(run, values))
+    grid = new_grid(run, kind, shape_of(run, values))
     if is_array(values) or (given, kind) == (float, int):
-        _fill(run, grid, kind, [as_array(run, values)])
+        fill(run, grid, kind, [as_array(run, values)])
     else:
         assign(run, grid, values)
+    return grid
+
+
+def _concatenate(run: "Interpreter", parts: Value) -> Grid:
+    arrays = [as_array(run, each) for each in run.items(parts)]
+    if len({each.shape[1:] for each in arrays}) != 1:
+        raise Unsupported("concatenate() needs arrays that differ only along their first axis")
+    shape = sum(each.shape[0] for each in arrays), *arrays[0].shape[1:]
+    grid, start = new_grid(run, kind_of_cells(run, arrays), shape), 0
+    for each in arrays:
+        assign(run, grid.part(slice(start, start + each.shape[0])), each)
+        start += each.shape[0]
     return grid
 
 
@@ -196,11 +181,10 @@ ARRAY_FUNCTIONS: dict[object, Callable[..., Value]] = {
     routines.cells_of: _cells_of,
     np.array: _array,
     np.asarray: as_array,
+    np.concatenate: _concatenate,
     np.copy: _array,
-    np.dot: dot,
     np.empty: _zeros,
     np.full: _full,
-    np.matmul: dot,
     np.ones: lambda run, shape, dtype=float: _full(run, shape, 1, dtype),
     np.ravel: _ravel,
     np.shape: shape_of,

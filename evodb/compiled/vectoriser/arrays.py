@@ -14,6 +14,7 @@ from evodb.compiled.vectoriser.numbers import (
     common_kind,
     emit,
     fail_if,
+    is_number,
     kind_of,
     load,
     negated,
@@ -26,6 +27,7 @@ from evodb.compiled.vectoriser.numbers import (
 from evodb.core.arrays import Array
 
 MOST_CELLS = 1_000_000
+_MOST_ROWS = 4_000_000  # about 500 MB for each thread
 _LANE_NUMBERS = f"<{', '.join(f'i64 {lane}' for lane in range(LANES))}>"
 _ADDRESSES = f"<{LANES} x ptr>"
 _SUFFIXES = {int: f"v{LANES}i64.v{LANES}p0", float: f"v{LANES}f64.v{LANES}p0"}
@@ -111,6 +113,11 @@ class Grid:
     def reserved(cls, code: Code, kind: type, shape: tuple[int, ...]) -> "Grid":
         """A grid in new rows, whose cells aren't set."""
         _check_size(math.prod(shape))
+        if code.rows + math.prod(shape) > _MOST_ROWS:
+            raise Unsupported(
+                f"the arrays that one step makes may have {_MOST_ROWS:,} cells in all. Each "
+                "operator makes one, so change cells one at a time, in a loop"
+            )
         return cls.at(code, kind, shape, code.reserve(math.prod(shape)))
 
     @classmethod
@@ -138,7 +145,8 @@ class Grid:
     @property
     def is_contiguous(self) -> bool:
         """Whether its cells follow each other, in row-major order."""
-        return self.strides == _strides_of(self.shape)
+        axes = zip(self.shape, self.strides, _strides_of(self.shape), strict=True)
+        return all(length == 1 or stride == usual for length, stride, usual in axes)
 
     def is_at(self, row: int) -> bool:
         """Whether it fills the rows from this one on, in every lane."""
@@ -163,6 +171,11 @@ class Grid:
     def part(self, index: Value) -> "Grid":
         """The cells that numpy's `array[index]` names. One cell has the shape ()."""
         indices = index if isinstance(index, tuple) else (index,)
+        if not all(isinstance(each, slice) or is_number(each) for each in indices):
+            raise Unsupported(
+                "an array's index must be integers or slices, and no array, list, None or `...`. "
+                "Use np.where() or a loop"
+            )
         if len(indices) > self.ndim:
             raise Unsupported(f"this has {len(indices)} indices for an array of shape {self.shape}")
         indices += (slice(None),) * (self.ndim - len(indices))
@@ -172,10 +185,15 @@ class Grid:
                 start, count, step = _checked_slice(self.code, each, length)
                 shape.append(count)
                 strides.append(step * stride)
+            elif kind_of(each) is bool and not self.of_lists:
+                raise Unsupported("numpy takes a bool index as a mask, not as 0 or 1. Use int()")
             else:
                 start = checked_index(self.code, each, length)
             if isinstance(start, Lanes) or start:
                 first = first + start * stride
+        if isinstance(self.first, Lanes) and min(self.strides, default=0) < 0:
+            # In a lane that never set this view, `first` is 0, and a step back would leave memory.
+            first = select(first < 0, 0, first)
         return replace(self, first=first, shape=tuple(shape), strides=tuple(strides))
 
     def read(self) -> Value:

@@ -55,6 +55,8 @@ class Code:
     faults: those that the code can meet. A lane reports one by its position here.
     rows: how many rows of lanes the code keeps in memory.
     loops: how many loops of unknown length enclose the present statement.
+    looped_keys: the keys of each dict that a loop reads, with the place of that loop.
+    reordered_keys: the keys of each dict that may have them in another order in Python.
     """
 
     def __init__(self) -> None:
@@ -70,6 +72,8 @@ class Code:
         self.faults: list[Fault] = []
         self.rows = 0
         self.loops = 0
+        self.looped_keys: dict[frozenset[Value], Place] = {}
+        self.reordered_keys: set[frozenset[Value]] = set()
 
     def name(self) -> str:
         """A new name for a value or a label. Later names have higher numbers."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple, Protocol, TypeAlias
 
 from evodb.compiled.lanes import NO_FAULT
@@ -84,7 +84,7 @@ class Flow:
         live = self._body.live.get(label)
         if live is not None:
             paths = [p._replace(variables={n: p.variables.get(n) for n in live}) for p in paths]
-        path = reduce(_join, paths)
+        path = reduce(partial(_join, self._code), paths)
         return path._replace(mask=True) if path.share == 1 else path
 
     def _pass(self, first: int, path: Path) -> tuple[Path | None, Arrivals]:
@@ -127,7 +127,7 @@ class Flow:
             before = code.mark()
             with code.changed(loops=code.loops + 1):
                 again, leaving = self._pass(first, self._enter(slots, going, top, done))
-            model, changed = _widened(model, again) if again else (model, False)
+            model, changed = _widened(code, model, again) if again else (model, False)
             if changed:
                 code.undo(mark)
                 continue
@@ -165,8 +165,8 @@ class Flow:
         return _loaded(code, slots)._replace(mask=mask, share=slots.share / 2)
 
 
-def _join(a: Path, b: Path) -> Path:
-    choose = choosing(a.mask, a.heap, b.heap)
+def _join(code: Code, a: Path, b: Path) -> Path:
+    choose = choosing(code, a.mask, a.heap, b.heap)
     names = sorted(a.variables.keys() | b.variables.keys())
     variables = {name: choose(a.variables.get(name), b.variables.get(name)) for name in names}
     heap = a.heap | b.heap
@@ -186,7 +186,7 @@ def _walk(joiner: Joiner, model: Path, path: Path) -> Path:
     return model._replace(variables=variables, heap=heap)
 
 
-def _widened(model: Path, again: Path) -> tuple[Path, bool]:
+def _widened(code: Code, model: Path, again: Path) -> tuple[Path, bool]:
     """The model with a slot for each number that a pass changes, and whether any is new."""
     new = []
 
@@ -201,7 +201,7 @@ def _widened(model: Path, again: Path) -> tuple[Path, bool]:
             new.append(kind)
         return Slot(kind)
 
-    joiner = Joiner(slot_for, model.heap, again.heap)
+    joiner = Joiner(code, slot_for, model.heap, again.heap)
     return _walk(joiner, model, again), bool(new) or joiner.reshaped
 
 
@@ -215,7 +215,7 @@ def _save(code: Code, slots: Path, path: Path) -> None:
             store(code, slot.kind, slot.address, False if value is NOTHING else value)
         return slot
 
-    _walk(Joiner(save, slots.heap, path.heap), slots, path)
+    _walk(Joiner(code, save, slots.heap, path.heap), slots, path)
 
 
 def _loaded(code: Code, slots: Path) -> Path:

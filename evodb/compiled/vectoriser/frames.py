@@ -17,10 +17,10 @@ from evodb.compiled.vectoriser.array_functions import as_array, assign, is_array
 from evodb.compiled.vectoriser.bytecode import Outer, body_of, stand_in
 from evodb.compiled.vectoriser.code import TOO_MUCH_CODE, Place, Unsupported, Value
 from evodb.compiled.vectoriser.flow import END, Flow, Path
+from evodb.compiled.vectoriser.iterables import Cursor, Filtered
 from evodb.compiled.vectoriser.merging import Local, Optional, plain
 from evodb.compiled.vectoriser.numbers import Lanes, fail_if, negated
 from evodb.compiled.vectoriser.operations import binary, truth, unary
-from evodb.compiled.vectoriser.sequences import Cursor, Filtered
 
 if TYPE_CHECKING:
     from evodb.compiled.vectoriser.interpreter import Interpreter
@@ -57,7 +57,7 @@ class Frame:
         self._loops_outside = run.code.loops
 
     def run(self) -> Value:
-        """The function's result. A generator's is all its items."""
+        """The function's result. A generator computes all its items at once."""
         source: CodeType = self._function.__code__
         self._body, self._outer = body_of(source, self._code), self._code.mask
         flow = Flow(self._code, self._body, self, self._outer)
@@ -68,8 +68,8 @@ class Frame:
         if not source.co_flags & inspect.CO_GENERATOR:
             return end.variables[_RESULT]
         if all(each.missing is False for each in self._yielded):
-            return tuple(each.value for each in self._yielded)
-        return Filtered(tuple(self._yielded))
+            return self._run.generator(tuple(each.value for each in self._yielded))
+        return self._run.generator(Filtered(tuple(self._yielded)))
 
     def passes_left(self, label: int, path: Path) -> int | None:
         """See `flow.Blocks`."""

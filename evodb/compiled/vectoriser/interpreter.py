@@ -13,13 +13,15 @@ import numpy as np
 from evodb import maths
 from evodb.compiled.draws import Draws
 from evodb.compiled.vectoriser import library, routines
-from evodb.compiled.vectoriser.array_functions import cell_by_cell, has_cells
+from evodb.compiled.vectoriser.array_arithmetic import cell_by_cell
+from evodb.compiled.vectoriser.array_functions import has_cells
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.bytecode import stand_in
 from evodb.compiled.vectoriser.code import Code, Unsupported, Value
 from evodb.compiled.vectoriser.frames import Closure, Frame
+from evodb.compiled.vectoriser.iterables import varies
 from evodb.compiled.vectoriser.numbers import Lanes
-from evodb.compiled.vectoriser.sequences import Sequences, varies
+from evodb.compiled.vectoriser.sequences import Sequences
 
 _DEEPEST = 30  # calls within calls
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "torch", "jax"} - {"__main__"}
@@ -27,6 +29,7 @@ _DRAWS = (
     "It gives one value a call, from random, uniform, normal, standard_normal, exponential, "
     "integers, choice, binomial or poisson"
 )
+_OF_NUMBERS = ("uniform", "normal", "exponential", "integers", "binomial", "poisson")
 _signature_of = cache(inspect.signature)
 
 
@@ -58,6 +61,7 @@ class Interpreter(Sequences):
             case MethodType() if function.__name__ == "_make":
                 return self.owned(function(self.items(*arguments)))
             case MethodType():
+                self._require_one_draw(function, (*arguments, *named.values()))
                 return self.call(function.__func__, function.__self__, *arguments, **named)
             case partial():
                 keywords = function.keywords | named
@@ -108,6 +112,14 @@ class Interpreter(Sequences):
         if isinstance(member, property) and isinstance(content, tuple):
             return self.call(member.fget, content)
         return getattr(content, name)
+
+    def _require_one_draw(self, method: MethodType, arguments: tuple[Value, ...]) -> None:
+        """numpy draws for each cell of an array. `Draws` would give all cells the same draw."""
+        takes_numbers = isinstance(method.__self__, Draws) and method.__name__ in _OF_NUMBERS
+        if takes_numbers and any(has_cells(self.content(each)) for each in arguments):
+            raise Unsupported(
+                f"rng.{method.__name__}() takes numbers, and no array. Call it for each cell"
+            )
 
     def _enter(
         self, function: Any, parent: Frame | None, arguments: tuple[Value, ...], named: Value

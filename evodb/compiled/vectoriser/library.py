@@ -12,13 +12,14 @@ from numba.core.unsafe import eh
 
 from evodb.compiled import draws
 from evodb.compiled.vectoriser import numbers, routines
+from evodb.compiled.vectoriser.array_arithmetic import dot
 from evodb.compiled.vectoriser.array_functions import ARRAY_FUNCTIONS, as_array, assign, is_array
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.code import VECTORS, Unsupported, Value
+from evodb.compiled.vectoriser.iterables import Filtered, Picked, Span, Zipped, varies
 from evodb.compiled.vectoriser.merging import NOTHING, Local, VaryingText, choosing
 from evodb.compiled.vectoriser.numbers import Lanes, common_kind, emit, select, typed
 from evodb.compiled.vectoriser.operations import ORDERINGS, binary, truth, unary
-from evodb.compiled.vectoriser.sequences import Filtered, Picked, Span, Zipped, varies
 from evodb.core import floats
 
 if TYPE_CHECKING:
@@ -70,15 +71,16 @@ def _range(run: "Interpreter", *arguments: Value) -> Value:
     return Span(start, select(length < 0, 0, length), step)
 
 
-def _zip(run: "Interpreter", *parts: Value, strict: bool = False) -> Zipped:
+def _zip(run: "Interpreter", *parts: Value, strict: bool = False) -> Value:
     parts = tuple(map(run.iterable, parts))
     if strict and len(set(map(run.length, parts))) > 1:
         raise Unsupported("the arguments of zip() differ in length")
-    return Zipped(parts)
+    return run.generator(Zipped(parts))
 
 
 def _map(run: "Interpreter", function: Value, *parts: Value) -> Value:
-    return tuple(run.call(function, *each) for each in run.items(_zip(run, *parts)))
+    results = [run.call(function, *each) for each in run.items(_zip(run, *parts))]
+    return run.generator(tuple(results))
 
 
 def _reversed(run: "Interpreter", sequence: Value) -> Value:
@@ -93,6 +95,7 @@ def _reversed(run: "Interpreter", sequence: Value) -> Value:
 
 def _reducing(routine: Callable[..., Value]) -> Callable[..., Value]:
     def call(run: "Interpreter", items: Value, *others: Value, **named: Value) -> Value:
+        items = run.iterable(items)
         items = items.items if isinstance(items, Filtered) else items
         return run.call(routine, items, *others, **named)
 
@@ -108,6 +111,7 @@ def _extreme(
 
 
 def _all(run: "Interpreter", items: Value) -> Value:
+    items = run.iterable(items)
     return _reducing(routines.every)(run, items, isinstance(items, Filtered))
 
 
@@ -116,9 +120,10 @@ def _sorted(run: "Interpreter", items: Value, key: Value = None, reverse: bool =
     for placed in range(1, len(pairs)):
         for place in range(placed, 0, -1):
             first, second = pairs[place - 1 : place + 1]
-            swap = binary(run, operator.gt if reverse else operator.lt, second[0], first[0])
+            keys = (first[0], second[0]) if reverse else (second[0], first[0])
+            swap = binary(run, operator.lt, *keys)  # Python sorts with `<` alone
             if isinstance(swap, Lanes):
-                choose = choosing(swap, run.heap, run.heap)
+                choose = choosing(run.code, swap, run.heap, run.heap)
                 pairs[place - 1 : place + 1] = choose((second, first), (first, second))
             elif swap:
                 pairs[place - 1 : place + 1] = second, first
@@ -183,7 +188,7 @@ def _new_dict(run: "Interpreter", *given: Value, **named: Value) -> Value:
 def _combining(function: Callable[..., Value]) -> Callable[..., Value]:
     def call(run: "Interpreter", *parts: Value, **named: Value) -> Value:
         values = [each if isinstance(each, int) else run.items(each) for each in parts]
-        return tuple(function(*values, **named))
+        return run.generator(tuple(function(*values, **named)))
 
     return call
 
@@ -207,7 +212,7 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     max: partial(_extreme, True),
     min: partial(_extreme, False),
     range: _range,
-    reversed: _reversed,
+    reversed: lambda run, sequence: run.generator(_reversed(run, sequence)),
     round: _of_numbers(round, _round),
     slice: lambda run, *ends: slice(*map(run.content, ends)),
     sorted: _sorted,
@@ -221,6 +226,8 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     itertools.product: _combining(itertools.product),
     math.copysign: _of_numbers(math.copysign, partial(numbers.intrinsic, "copysign")),
     **ARRAY_FUNCTIONS,
+    np.dot: dot,
+    np.matmul: dot,
     np.float64: _to_float,
     np.int64: _to_int,
     floats.bits_of: _of_numbers(floats.bits_of, partial(numbers.reinterpreted, kind=int)),
@@ -248,6 +255,8 @@ def method(
 ) -> Value:
     """Call a method of an array, a list, a tuple or a dict."""
     content = run.content(owner)
+    if isinstance(content, Grid) and content.of_lists:
+        owner = content = run.items(content)
     if is_array(content):
         if name in _ARRAY_METHODS:
             return run.call(_ARRAY_METHODS[name], content, *arguments, **named)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from evodb.compiled.vectoriser.code import Value
+from evodb.compiled.vectoriser.code import Code, Value
 from evodb.compiled.vectoriser.numbers import is_number, select
 
 Heap: TypeAlias = dict[object, Value]
@@ -101,17 +101,24 @@ def frozen(value: Value, heap: Heap) -> Value:
 
 
 def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
-    """The value with `change` applied to each part that holds no others."""
+    """The value with `change` applied to each part that holds no others.
+
+    Whatever has no changed part stays the same object, which `is` relies on.
+    """
     if isinstance(value, tuple | list):
-        parts = [mapped(each, change) for each in value]
-        unchanged = all(a is b for a, b in zip(parts, value, strict=True))
-        return value if unchanged else _as_copy(like(value, parts), value)
-    if isinstance(value, dict):
-        return _as_copy({key: mapped(each, change) for key, each in value.items()}, value)
-    names = getattr(type(value), "varying", ())
-    if names:
-        return replace(value, **{name: mapped(getattr(value, name), change) for name in names})
-    return change(value)
+        old: dict[Any, Value] = dict(enumerate(value))
+    elif isinstance(value, dict):
+        old = value
+    elif names := getattr(type(value), "varying", ()):
+        old = {name: getattr(value, name) for name in names}
+    else:
+        return change(value)
+    new = {key: mapped(each, change) for key, each in old.items()}
+    if all(new[key] is each for key, each in old.items()):
+        return value
+    if isinstance(value, tuple | list):
+        return _as_copy(like(value, new.values()), value)
+    return _as_copy(new, value) if isinstance(value, dict) else replace(value, **new)
 
 
 def parts_of(value: Value) -> list[Value]:
@@ -133,8 +140,10 @@ class Joiner:
     the result differs from the first value in more than its numbers.
     """
 
-    def __init__(self, numbers: Callable[[Value, Value], Value], first: Heap, second: Heap) -> None:
-        self._numbers, self._first, self._second = numbers, first, second
+    def __init__(
+        self, code: Code, numbers: Callable[[Value, Value], Value], first: Heap, second: Heap
+    ) -> None:
+        self._code, self._numbers, self._first, self._second = code, numbers, first, second
         self.reshaped = False
 
     def join(self, a: Value, b: Value) -> Value:
@@ -174,6 +183,8 @@ class Joiner:
         if isinstance(a, dict) and isinstance(b, dict):
             if a.keys() != b.keys():
                 return self._unusable("its keys depend on the state. Use an array")
+            if list(a) != list(b):
+                self._code.reordered_keys.add(frozenset(a))
             return {key: self.join(a[key], b[key]) for key in a}
         names = getattr(type(a), "varying", ())
         if names and type(a) is type(b) and _fixed_fields(a) == _fixed_fields(b):
@@ -198,7 +209,9 @@ class Joiner:
         return value
 
 
-def choosing(condition: Value, first: Heap, second: Heap) -> Callable[[Value, Value], Value]:
+def choosing(
+    code: Code, condition: Value, first: Heap, second: Heap
+) -> Callable[[Value, Value], Value]:
     """A function of two values that gives the first where the condition holds, else the second."""
 
     def numbers(a: Value, b: Value) -> Value:
@@ -206,7 +219,7 @@ def choosing(condition: Value, first: Heap, second: Heap) -> Callable[[Value, Va
             return b if a is NOTHING else a
         return select(condition, a, b)
 
-    return Joiner(numbers, first, second).join
+    return Joiner(code, numbers, first, second).join
 
 
 def _as_copy(value: Value, *sources: Value) -> Value:

@@ -9,18 +9,14 @@ import numpy as np
 
 from evodb import maths
 from evodb.compiled.vectoriser import numbers, routines
-from evodb.compiled.vectoriser.array_functions import (
-    as_array,
-    cell_by_cell,
-    dot,
-    has_cells,
-    is_array,
-)
+from evodb.compiled.vectoriser.array_arithmetic import cell_by_cell, dot
+from evodb.compiled.vectoriser.array_functions import as_array, has_cells, is_array
 from evodb.compiled.vectoriser.arrays import Grid
 from evodb.compiled.vectoriser.code import Unsupported, Value
+from evodb.compiled.vectoriser.equality import equal, identical
+from evodb.compiled.vectoriser.iterables import Picked, Span, Zipped, varies
 from evodb.compiled.vectoriser.merging import Optional, VaryingText
 from evodb.compiled.vectoriser.numbers import Lanes, common_kind, kind_of, negated
-from evodb.compiled.vectoriser.sequences import varies
 
 if TYPE_CHECKING:
     from evodb.compiled.vectoriser.interpreter import Interpreter
@@ -44,6 +40,8 @@ def truth(run: "Interpreter", value: Value) -> Value:
         return value if value.kind is bool else value != 0
     if isinstance(value, Grid):
         raise Unsupported("an array is neither true nor false. Use its any() or all()")
+    if isinstance(value, Span | Picked | Zipped):
+        return run.length(value) != 0
     return bool(value)
 
 
@@ -70,7 +68,7 @@ def unary(run: "Interpreter", function: Callable[[Value], Value], value: Value) 
 def binary(run: "Interpreter", function: Callable[..., Value], a: Value, b: Value) -> Value:
     """`function(a, b)`, for a function of the module `operator`."""
     if function in (operator.is_, operator.is_not):
-        return run.identical(a, b) ^ (function is operator.is_not)
+        return identical(run, a, b) ^ (function is operator.is_not)
     if function in (operator.add, operator.mod) and _is_text(a) and varies((a, b)):
         return VaryingText(text=f"{a}{b}")
     is_equality = function in (operator.eq, operator.ne)
@@ -89,7 +87,7 @@ def binary(run: "Interpreter", function: Callable[..., Value], a: Value, b: Valu
     if is_array(a) or is_array(b):
         return cell_by_cell(run, function, run.content(a), run.content(b))
     if is_equality:
-        return run.equal(a, b) ^ (function is operator.ne)
+        return equal(run, a, b) ^ (function is operator.ne)
     if function in ORDERINGS and isinstance(a, tuple | list) and isinstance(b, tuple | list):
         return run.call(routines.compare_items, function, a, b)
     if function is operator.pow:
@@ -118,7 +116,9 @@ def _contains(run: "Interpreter", container: Value, item: Value) -> Value:
         return run.call(np.any, cell_by_cell(run, operator.eq, container, item))
     if is_array(container):
         return run.call(routines.contains, run.call(routines.cells_of, container), item)
-    if not varies(item) and (isinstance(container, dict) or not varies(container)):
+    if isinstance(container, dict):
+        container = tuple(container)
+    if not varies((item, container)):
         return item in container
     is_set = isinstance(container, set | frozenset)
     return run.call(routines.contains, sorted(container) if is_set else container, item)

@@ -242,6 +242,8 @@ def _sign(x: Any) -> Any:
 
 
 def _floor(x: float) -> float:
+    if isinstance(x, int):
+        return x
     whole = nearest(float(x))
     return whole - 1.0 if whole > x else whole
 
@@ -251,8 +253,8 @@ def _ceil(x: float) -> float:
 
 
 def _clip(a: Any, a_min: Any, a_max: Any) -> Any:
-    a = a if a_min is None else max(a, a_min)
-    return a if a_max is None else min(a, a_max)
+    a = a if a_min is None else np.maximum(a, a_min)
+    return a if a_max is None else np.minimum(a, a_max)
 
 
 def _is_close(a: float, b: float, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
@@ -263,11 +265,15 @@ def _bisect(items: Sequence[Any], x: Any, side: str) -> int:
     low, high = 0, len(items)
     while low < high:
         middle = (low + high) // 2
-        if x < items[middle] if side == "right" else x <= items[middle]:
+        if x < items[middle] if side == "right" else not items[middle] < x:
             high = middle
         else:
             low = middle + 1
     return low
+
+
+def _search_sorted(items: Sequence[Any], x: Any, side: str = "left") -> int:
+    return len(items) if x != x else _bisect(items, x, side)
 
 
 def _interpolate(x: float, xp: Sequence[float], fp: Sequence[float]) -> float:
@@ -278,6 +284,15 @@ def _interpolate(x: float, xp: Sequence[float], fp: Sequence[float]) -> float:
     right = min(_bisect(xp, x, "right"), len(xp) - 1)
     slope = (fp[right] - fp[right - 1]) / (xp[right] - xp[right - 1])
     return slope * (x - xp[right - 1]) + fp[right - 1]
+
+
+def _place_of_extreme(cells: Sequence[Any], *, largest: bool) -> int:
+    """As in numpy, the first NaN beats every number."""
+    best, record = 0, cells[0]
+    for place, cell in enumerate(cells):
+        if record == record and not (cell <= record if largest else cell >= record):
+            best, record = place, cell
+    return best
 
 
 def _fold(function: Callable[[Any, Any], Any], items: Sequence[Any]) -> Any:
@@ -319,8 +334,8 @@ ROUTINES: dict[object, Callable[..., Any]] = {
     math.pow: lambda x, y: float(x) ** y,
     math.dist: _dist,
     math.fmod: _fmod,
-    math.floor: lambda x: x if isinstance(x, int) else int(_floor(x)),
-    math.ceil: lambda x: x if isinstance(x, int) else int(_ceil(x)),
+    math.floor: lambda x: int(_floor(x)),
+    math.ceil: lambda x: int(_ceil(x)),
     math.trunc: lambda x: int(x),
     math.isclose: _is_close,
     np.sqrt: maths.sqrt,
@@ -348,13 +363,12 @@ ROUTINES: dict[object, Callable[..., Any]] = {
     np.min: lambda cells: _fold(np.minimum, cells_of(cells)),
     np.max: lambda cells: _fold(np.maximum, cells_of(cells)),
     np.count_nonzero: lambda cells: len(cells_of(cells)) - count(cells_of(cells), 0),
-    np.argmin: lambda cells: min(enumerate(cells_of(cells)), key=lambda pair: pair[1])[0],
-    np.argmax: lambda cells: max(enumerate(cells_of(cells)), key=lambda pair: pair[1])[0],
+    np.argmin: lambda cells: _place_of_extreme(cells_of(cells), largest=False),
+    np.argmax: lambda cells: _place_of_extreme(cells_of(cells), largest=True),
     np.linalg.norm: lambda cells: maths.sqrt(inner_product(cells_of(cells), cells_of(cells))),
     np.array_equal: lambda a, b: np.shape(a) == np.shape(b) and np.all(np.asarray(a) == b),
-    np.concatenate: lambda parts: np.array([row for part in parts for row in part]),
     np.interp: _interpolate,
-    np.searchsorted: lambda items, x, side="left": _bisect(items, x, side),
+    np.searchsorted: _search_sorted,
     bisect.bisect_left: lambda items, x: _bisect(items, x, "left"),
     bisect.bisect_right: lambda items, x: _bisect(items, x, "right"),
     pow: lambda x, y: x**y,

@@ -1,13 +1,14 @@
 """Indexing and looping over tuples, lists, dicts, ranges and arrays."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from dataclasses import replace
 
 import numpy as np
 
 from evodb.compiled.vectoriser.arrays import Grid, checked_index
 from evodb.compiled.vectoriser.code import Code, Unsupported, Value
+from evodb.compiled.vectoriser.equality import equal
+from evodb.compiled.vectoriser.iterables import Filtered, Generator, Picked, Span, Zipped, varies
 from evodb.compiled.vectoriser.merging import (
     Copy,
     Heap,
@@ -19,61 +20,10 @@ from evodb.compiled.vectoriser.merging import (
     parts_of,
     plain,
 )
-from evodb.compiled.vectoriser.numbers import Lanes, fail_if, is_number, select
+from evodb.compiled.vectoriser.numbers import fail_if, is_number, select
 
 _LONGEST_CHAIN = 8  # of choices. A longer tuple of constants is read from a table.
-
-
-@dataclass(frozen=True, eq=False)
-class Span:
-    """A range whose numbers or length depend on the state."""
-
-    varying: ClassVar = ("start", "length", "step")
-
-    start: Value
-    length: Value
-    step: Value
-
-
-@dataclass(frozen=True, eq=False)
-class Zipped:
-    """What `zip` and `enumerate` give. As in Python, an item is read only when its turn comes."""
-
-    varying: ClassVar = ("parts",)
-
-    parts: tuple[Value, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Picked:
-    """A container's items at these keys, each read only when its turn comes."""
-
-    varying: ClassVar = ("container",)
-
-    container: Value
-    keys: tuple[Value, ...] | range
-
-
-@dataclass(frozen=True, eq=False)
-class Filtered:
-    """A generator's items, where the state decides which of them it gives."""
-
-    varying: ClassVar = ("items",)
-
-    items: tuple[Optional, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Cursor:
-    """An iterator. The heap has its position."""
-
-    sequence: Value
-
-
-def varies(value: Value) -> bool:
-    """Whether any part of it depends on the state, or can change."""
-    is_ours = isinstance(value, Grid | Span | Zipped | Picked | Filtered | Optional)
-    return is_ours or any(isinstance(part, Lanes | Local | Unusable) for part in parts_of(value))
+_READ = Unusable("a generator, zip() or map() is empty after one reading. Put list() around it")
 
 
 class Sequences:
@@ -82,7 +32,6 @@ class Sequences:
     def __init__(self, code: Code) -> None:
         self.code = code
         self.heap: Heap = {}
-        self.ordered: set[frozenset[Value]] = set()  # the keys of each dict that is read in order
         self._made: dict[int, Value] = {}  # by id, the tuples that aren't a choice among others
 
     def content(self, value: Value) -> Value:
@@ -113,6 +62,16 @@ class Sequences:
         self.heap[local] = value
         return local
 
+    def is_owned(self, value: Value) -> bool:
+        """Whether `owned` gave it. It is then one object in all lanes."""
+        return isinstance(value, Local) or id(value) in self._made
+
+    def generator(self, items: Value) -> Generator:
+        """A value from which `iterable` can take these items once."""
+        generator = Generator()
+        self.heap[generator] = items
+        return generator
+
     def length(self, sequence: Value) -> Value:
         """`len(sequence)`."""
         sequence = self.content(sequence)
@@ -139,10 +98,14 @@ class Sequences:
     def iterable(self, value: Value) -> Value:
         """The value as something whose items have positions."""
         content = self.content(value)
+        if isinstance(content, Generator):
+            items, self.heap[content] = self.heap[content], _READ
+            self.content(items)  # which refuses a second reading
+            return items
         if isinstance(content, set | frozenset):
             raise Unsupported("a set has no order to loop in. Use a tuple")
         if isinstance(content, dict):
-            self.ordered.add(frozenset(content))
+            self.code.looped_keys.setdefault(frozenset(content), self.code.place)
             return tuple(content)
         return value
 
@@ -160,20 +123,20 @@ class Sequences:
             return tuple(self.item(part, index) for part in container.parts)
         if isinstance(container, Picked):
             return self.item(container.container, self.item(container.keys, index))
-        if isinstance(container, np.ndarray) and _index_varies(index):
+        if isinstance(container, np.ndarray) and varies(index):
             container = Grid.constant(self.code, container)
         if isinstance(container, Grid):
             part = container.part(index)
             return part if part.shape else part.read()
         if is_number(container):
             raise Unsupported("this is a single number, so it takes no index")
-        if isinstance(index, slice) and _index_varies(index):
+        if isinstance(index, slice) and varies(index):
             raise Unsupported("the state can move a slice only of a numpy array. Or use a loop")
         if not varies(index):
             found = container[index]
             return self.owned(found) if isinstance(index, slice) else found
         if isinstance(container, defaultdict | Counter):  # the last option is for any other key
-            matches = [self.equal(index, key) for key in container]
+            matches = [equal(self, index, key) for key in container]
             return self._chosen([*matches, True], [*container.values(), container.copy()[object()]])
         if isinstance(container, dict):
             return self._chosen(self._matches(container, index), list(container.values()))
@@ -192,7 +155,7 @@ class Sequences:
             keys = list(range(len(content)))
             matches = [position == key for key in keys]
         for key, match in zip(keys, matches, strict=True):
-            content[key] = choosing(match, self.heap, self.heap)(value, content[key])
+            content[key] = choosing(self.code, match, self.heap, self.heap)(value, content[key])
 
     def changeable(self, container: Value) -> Value:
         """A `Local`'s content, as a copy that other paths don't share."""
@@ -208,55 +171,6 @@ class Sequences:
         self.heap[container] = content.copy()
         return self.heap[container]
 
-    def identical(self, a: Value, b: Value) -> Value:
-        """`a is b`."""
-        if a is None or b is None:
-            other = b if a is None else a
-            return other.missing if isinstance(other, Optional) else other is None
-        if isinstance(b, Lanes):
-            a, b = b, a
-        if isinstance(a, Lanes) and a.kind is bool and isinstance(b, bool):
-            return a == b
-        if isinstance(a, Lanes) and is_number(b):
-            raise Unsupported("`is` can't compare numbers. Use ==")
-        if isinstance(a, Grid) and isinstance(b, Grid) and not varies((a.first, b.first)):
-            is_known = a.first != b.first
-        else:
-            is_known = self._has_identity(a) and self._has_identity(b)
-        if not (a is b or is_known):
-            self.content(a), self.content(b)  # these may have better advice
-            raise Unsupported(
-                "`is` can't follow a value that the state chose. Use ==, or compare indices"
-            )
-        return a is b
-
-    def _has_identity(self, value: Value) -> bool:
-        """Whether it stands for the same object in every lane, and nothing else stands for that."""
-        if isinstance(value, Local) or id(value) in self._made:
-            return True
-        return not (isinstance(value, Copy) or varies(value))
-
-    def equal(self, a: Value, b: Value) -> Value:
-        """`a == b`."""
-        if isinstance(a, Optional) or isinstance(b, Optional):
-            a, b = (a, b) if isinstance(a, Optional) else (b, a)
-            if b is None:
-                return a.missing
-            return select(a.missing, False, self.equal(a.value, self.content(b)))
-        a, b = self.content(a), self.content(b)
-        if isinstance(a, Grid | np.ndarray) or isinstance(b, Grid | np.ndarray):
-            raise Unsupported("arrays can't be compared as a whole. Compare their cells in a loop")
-        if isinstance(a, tuple | list) and isinstance(b, tuple | list):
-            same: Value = len(a) == len(b) and isinstance(a, list) == isinstance(b, list)
-            for pair in zip(a, b, strict=False):
-                same = same & self.equal(*pair)
-            return same
-        if isinstance(a, dict) and (varies(a) or varies(b)):
-            raise Unsupported("dicts can't be compared as a whole. Compare their values")
-        if isinstance(a, Lanes) or isinstance(b, Lanes):
-            return is_number(a) and is_number(b) and a == b
-        return a == b
-
     def _item_by_lane(self, sequence: Value, index: Value) -> Value:
         position = checked_index(self.code, index, len(sequence))
         if isinstance(sequence, range):
@@ -271,7 +185,7 @@ class Sequences:
         return self._chosen([position == each for each in range(len(sequence))], list(sequence))
 
     def _matches(self, mapping: dict[Value, Value], key: Value) -> list[Value]:
-        matches = [self.equal(key, each) for each in mapping]
+        matches = [equal(self, key, each) for each in mapping]
         missing: Value = True
         for match in matches:
             missing = select(match, False, missing)
@@ -287,13 +201,8 @@ class Sequences:
             options = self.items(Grid.constant(self.code, np.array(options)))
         chosen = options[-1]
         for match, option in zip(matches[:-1], options, strict=False):
-            chosen = choosing(match, self.heap, self.heap)(option, chosen)
+            chosen = choosing(self.code, match, self.heap, self.heap)(option, chosen)
         return chosen
-
-
-def _index_varies(index: Value) -> bool:
-    ends = [(each.start, each.stop) for each in parts_of(index) if isinstance(each, slice)]
-    return varies((index, ends))
 
 
 def _is_table(sequence: Value) -> bool:

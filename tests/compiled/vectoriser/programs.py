@@ -22,6 +22,8 @@ MOVES = {0: (1, 0), 1: (0, 1), 2: (-1, 0.5)}
 POSTS = [np.array([1.0, 2.0]), np.array([3.0, 5.0])]
 CELLS = [tuple(each) for each in np.argwhere(TABLE > 60)]
 BONUS = collections.defaultdict(lambda: -1, {2: 0.5})
+PRODUCTS = [[row * column for column in range(10)] for row in range(10)]
+LONG = np.arange(500_000.0)
 LOG = []
 EXACT, CLOSE, FAULTY, REFUSED = [], [], [], []
 
@@ -53,6 +55,14 @@ class Point(NamedTuple):
 
     def moved(self, by=1):
         return self._replace(x=self.x + by)
+
+
+class Job(NamedTuple):
+    cost: float
+    due: float
+
+    def __lt__(self, other):
+        return self.due < other.due
 
 
 class Side(enum.IntEnum):
@@ -335,6 +345,60 @@ def searches(x, y, n):
 
 
 @among(EXACT)
+def sorts_by_its_own_order(x, y, n):
+    latest = sorted([Job(x, y), Job(y, n), Job(n, x)], reverse=True)[0]
+    return *latest, bisect.bisect_left([Job(3, -1), Job(2, 0), Job(1, 1)], Job(x, y))
+
+
+@among(EXACT)
+def meets_nan(x, y, n):
+    cells = np.array([x, y, 1.0])
+    cells[n % 3] = limit = math.nan if n > 0 else 0.0
+    places = np.searchsorted((1, 2), limit), bisect.bisect_left((1, 2), limit)
+    return cells.argmax(), cells.argmin(), *places, np.isnan(np.clip(x, limit, 1))
+
+
+@among(EXACT)
+def keeps_the_kinds_of_numpy(x, y, n):
+    mask, row = np.array([x, y, n]) > 0, PRODUCTS[n].copy()
+    return mask @ mask, *np.floor(np.array([n, 2])), len(row * 2), PRODUCTS[n].count(0)
+
+
+@among(EXACT)
+def joins_and_flattens(x, y, n):
+    cells = np.array([[x, y, n], [1, 2, 3]])
+    cells[:1, :2].ravel()[1] = 9
+    history = np.concatenate([np.full(30_000, x), cells[0, :0], [n]])
+    return *np.concatenate((cells, TABLE[:1, 1:])).T[1], *history[-2:]
+
+
+@among(EXACT)
+def reverses_a_view_that_some_lanes_never_set(x, y, n):
+    view = None
+    for _ in range(n):
+        view = LONG[n : n + 400_000][::-1]
+    return (0.0 if view is None else view[-1],)
+
+
+@among(EXACT)
+def keeps_objects_through_a_loop(x, y, n):
+    agent, bonus = (np.array([x]), 1), BONUS
+    agents = [agent]
+    while x > 0:
+        x -= 1
+    return agents[0] is agent, bonus[n], bool(range(n))
+
+
+@among(EXACT)
+def reads_generators_once(x, y, n):
+    pairs, named = zip((x, y), (1, 2), strict=True), {0: x, 1: y} if n > 0 else {1: x, 0: y}
+    total = sum(a * b for a, b in pairs) if n % 2 else max(pairs)[1]
+    for _ in range(n):
+        total += any(each > 1 for each in map(abs, (x, y)) if each < n)
+    return total, named.get(n, 5)
+
+
+@among(EXACT)
 def own_operators(x, y, n):
     point = Point(x, 1) + y * Point(n, x)
     return *point, abs(point), DERIVED(x)
@@ -344,7 +408,7 @@ def own_operators(x, y, n):
 def draws(x, y, n):
     rng = Draws(np.array([int(1e9 * x)]))
     counts = rng.poisson(abs(y)), rng.binomial(abs(n), 0.3)
-    return *counts, rng.choice(5), rng.choice((x, y, n), p=[0.2, 0.5, 0.3]), rng.random()
+    return *counts, rng.choice(5, p=None), rng.choice((x, y, n), p=[0.2, 0.5, 0.3]), rng.random()
 
 
 @among(EXACT)
@@ -414,6 +478,16 @@ def indexes_a_table(x, y, n):
 @among(FAULTY, "must stay between 0 and 4")
 def slides_a_window(x, y, n):
     return (TABLE[0, n % 4 : n % 4 + 2][1],)  # here
+
+
+@among(FAULTY, "round a normal number")
+def draws_too_many_events(x, y, n):
+    return (Draws(np.array([n])).poisson(1e9 if x > 0 else 1),)  # here
+
+
+@among(FAULTY, "round a normal number")
+def draws_too_many_tries(x, y, n):
+    return (Draws(np.array([n])).binomial(10**7 if x > 0 else 1, 0.5),)  # here
 
 
 @among(FAULTY, "KeyError")
@@ -511,6 +585,60 @@ def slices_up_to_the_state(x, y, n):
 @among(REFUSED, "one value a call")
 def draws_several(x, y, n):
     return Draws(np.array([n])).normal(size=2)  # here
+
+
+@among(REFUSED, "Call it for each cell")
+def draws_around_an_array(x, y, n):
+    return (Draws(np.array([n])).normal(scale=np.ones(2))[0],)  # here
+
+
+@among(REFUSED, "as a mask")
+def indexes_an_array_with_a_bool(x, y, n):
+    return (TABLE[0][x > 0].sum(),)  # here
+
+
+@among(REFUSED, "Use np.where() or a loop")
+def indexes_with_an_array(x, y, n):
+    return (TABLE[np.array([n, 0]), 1][0],)  # here
+
+
+@among(REFUSED, "Use the number itself")
+def makes_an_array_of_one_number(x, y, n):
+    return (np.asarray(x) * 2,)  # here
+
+
+@among(REFUSED, "Work on its cells")
+def gives_math_an_array(x, y, n):
+    return (math.exp(np.array([x, y])),)  # here
+
+
+@among(REFUSED, "cells in all")
+def makes_many_large_arrays(x, y, n):
+    cells = LONG * x
+    for _ in range(10):
+        cells = cells + 1  # here
+    return (cells[0],)
+
+
+@among(REFUSED, "Put list() around it")
+def reads_a_generator_twice(x, y, n):
+    sizes = (abs(each) for each in (x, y))
+    total = sum(sizes) if n > 0 else 1
+    return (max(sizes) / total,)  # here
+
+
+@among(REFUSED, "Put list() around it")
+def reads_a_zip_in_each_pass(x, y, n):
+    pairs = zip((x, y), (1, 2), strict=True)
+    for _ in range(n):
+        x += min(pairs)[0]  # here
+    return (x,)
+
+
+@among(REFUSED, "in each branch")
+def loops_over_keys_in_two_orders(x, y, n):
+    sizes = {"a": x, "b": y} if n > 0 else {"b": x, "a": y}
+    return ([*sizes.values()][0],)  # here  # noqa: RUF015
 
 
 @among(REFUSED, "binomial or poisson")

@@ -109,14 +109,29 @@ def test_code_that_cannot_be_compiled_gets_advice_at_its_line(function, advice):
     assert not programs.LOG
 
 
-def test_a_dict_that_is_read_in_order_must_keep_its_order():
+@pytest.mark.parametrize("pressed", [True, False])
+def test_a_dict_that_is_read_in_order_must_keep_its_order(pressed):
     def step(state, action):
-        return {"ill": state["ill"], "well": state["well"]}, 0.0, False
+        if action == pressed:
+            return {"ill": state["ill"], "well": state["well"]}, 0.0, False
+        return {"well": state["well"], "ill": state["ill"]}, 0.0, False
 
     rest = step, [{"well": 0.9, "ill": 0.1}], 2, (Button(),)
     Dynamics(lambda state: (state["well"], state["ill"]), *rest)
-    with pytest.raises(CompileError, match=r"the order that start\(\) has: well, ill"):
+    with pytest.raises(CompileError, match="keys come in several orders"):
         Dynamics(lambda state: tuple(state.values()), *rest)
+    with pytest.raises(CompileError, match="keys come in several orders"):
+        Dynamics(lambda state: tuple(state.values()), lambda s, _: step(s, pressed), *rest[1:])
+
+
+def test_a_tuple_of_the_state_may_be_a_constant_so_is_cannot_tell():
+    nowhere = (-1, -1)
+
+    def step(state, action):
+        return state, float(state is nowhere), False
+
+    with pytest.raises(CompileError, match="Use =="):
+        Dynamics(lambda state: state, step, [nowhere], 2, (Button(),))
 
 
 def assert_same_as_python(lines):

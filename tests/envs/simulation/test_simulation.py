@@ -141,6 +141,36 @@ def test_a_list_that_changes_in_two_parts_of_the_state_is_refused(db, first):
         evodb.run("random", variant(step=step, **methods), budget=3)
 
 
+def test_a_slice_of_an_array_that_changes_in_the_state_is_refused(db):
+    def step(self, state, action):
+        place, before = state
+        place += 1
+        return (place, place[:]), place[0] - before[0], False
+
+    methods = {"start": lambda self, rng: tuple(np.zeros((2, 1))), "observe": lambda self, s: s[0]}
+    with pytest.raises(evodb.BadInput, match="slice of an array in two parts of the state"):
+        evodb.run("random", variant(step=step, **methods), budget=3)
+
+
+def test_is_among_agents_that_start_as_one_tuple_is_refused(db):
+    def step(self, state, action):
+        return state, sum(other is not state[0] for other in state), False
+
+    methods = {"start": lambda self, rng: [(0.0,)] * 2, "observe": lambda self, state: state[0]}
+    with pytest.raises(evodb.BadInput, match="Use == in place of `is`"):
+        evodb.run("random", variant(step=step, **methods), budget=3)
+
+
+def test_parts_that_only_some_starts_share_are_no_difference():
+    posts = [np.array([0.0]), np.array([1.0])]
+
+    def start(self, rng):  # the first two draws from the seed 0 are equal
+        return posts[rng.integers(2)], posts[rng.integers(2)]
+
+    methods = {"observe": lambda self, s: s[1], "step": lambda self, s, action: (s, s[1][0], False)}
+    evodb.check_task(variant(start=start, **methods))
+
+
 def test_check_task_finds_a_difference_that_only_late_steps_show():
     calls = iter(range(10**6))
 
