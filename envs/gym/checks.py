@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from evodb.envs.user.timeouts import TimedOut, time_limit
 
 _INTERFACE = ("observation_space", "action_space", "reset", "step", "close")
 _EPISODES = 2
-_MOST_STEPS = 50  # in an episode, so the whole check takes 300 steps at most
+_EPISODES_OF_A_SERIES = 10
+_MOST_STEPS = 50  # in an episode
 
 
 def require_interface(env: Any) -> None:
@@ -48,14 +50,7 @@ def why_unrepeatable(instances: Instances, episodes: Episodes, problem: Problem)
 
     Returns how the first trial differed, or None. Raises `ContractError` for what can't be read.
     """
-    networks = probes.trial_networks(problem, 2)
-    most_steps = min(problem.horizon, _MOST_STEPS)
-
-    def trial(network: int, seed: int) -> list[list[Readout]]:
-        seeds = reset_seeds(seed, _EPISODES)
-        with instances.for_trial(seeds[0]) as env:
-            return episodes.trace(env, networks.part(network, network + 1), seeds, most_steps)
-
+    trial = partial(_short_trial, instances, episodes, problem)
     with probes.probing():
         try:
             first = trial(0, probes.SEED)
@@ -74,6 +69,44 @@ def why_unrepeatable(instances: Instances, episodes: Episodes, problem: Problem)
             cause = "Its instances share state, or it draws from a generator that evodb can't seed"
         return f"with one network and one seed, {difference}. {cause}"
     return None
+
+
+def require_new_episodes(instances: Instances, episodes: Episodes, problem: Problem) -> None:
+    """Raise `ContractError` if an instance's episodes vary, but always in the same order.
+
+    Every trial would then play the first few, and validation would confirm a network on them.
+    """
+    trial = partial(_short_trial, instances, episodes, problem, 0)
+    with probes.probing():
+        first = trial(probes.SEED, 1)
+        if _difference(first, trial(probes.OTHER_SEED, 1)):
+            return
+        series = trial(probes.SEED, _EPISODES_OF_A_SERIES)
+        if not any(_difference(first, [episode]) for episode in series):
+            return  # it has only one episode
+        others = (trial(n * probes.OTHER_SEED, _EPISODES_OF_A_SERIES) for n in (1, 2, 3))
+        if not any(_difference(series, other) for other in others):
+            raise ContractError(
+                "its episodes vary, but not with the seed that reset() gets, so every trial would "
+                "play the same first few. Call super().reset(seed=seed), and draw from "
+                "self.np_random in place of a counter or a generator with a fixed seed. If you "
+                "want a fixed series of episodes, give its length as task.episodes"
+            )
+
+
+def _short_trial(
+    instances: Instances,
+    episodes: Episodes,
+    problem: Problem,
+    row: int,
+    seed: int,
+    count: int = _EPISODES,
+) -> list[list[Readout]]:
+    """The first steps of `count` episodes, played by one of two fixed networks."""
+    network = probes.trial_networks(problem, 2).part(row, row + 1)
+    seeds = reset_seeds(seed, count)
+    with instances.for_trial(seeds[0]) as env:
+        return episodes.trace(env, network, seeds, min(problem.horizon, _MOST_STEPS))
 
 
 def _check_unwrapped(instances: Instances, episodes: Episodes) -> None:

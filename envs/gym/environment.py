@@ -110,6 +110,8 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
     def verify(self) -> str | None:
         """Check what the environment returns, and say why a short trial fails to repeat."""
         reason = checks.why_unrepeatable(self._instances, self._episodes, self.problem())
+        if not (reason or self.episodes or self._instances.self_contained):
+            checks.require_new_episodes(self._instances, self._episodes, self.problem())
         if self.info_metrics:
             check_names(self.info_metrics)
             self._episodes.check_info()
@@ -207,7 +209,7 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
         with closing(self._instances.first()) as env:
             if not rendering.offers_pictures(env):
                 return False
-        kwargs = dict(self.kwargs)
+        kwargs = dict(self.keyword_values)
         if isinstance(self.source, EnvSpec) or "render_mode" in self.keywords():
             kwargs["render_mode"] = rendering.MODE
         instances = Instances(type(self).source, kwargs, self.max_episode_steps, self.reuse)
@@ -236,7 +238,7 @@ class EnvironmentTask(Adapter, frozen=True, kw_only=True):
 
     @cached_property
     def _instances(self) -> Instances:
-        return Instances(type(self).source, self.kwargs, self.max_episode_steps, self.reuse)
+        return Instances(type(self).source, self.keyword_values, self.max_episode_steps, self.reuse)
 
     @cached_property
     def _episodes(self) -> Episodes:

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any, cast
 
 import msgspec
+import numpy as np
 
 from evodb.core.task import VALIDATION_SHARE, Task, ValidationShare
 from evodb.envs.user.adapter import Adapter, keywords_of, signature_of
@@ -56,6 +57,8 @@ def _function_task(function: Any, name: str) -> type[Task]:
             if callable(value):  # the method of a PyTorch module
                 continue
             value = declared_parameters(value, name)
+        elif isinstance(value, list | np.ndarray):  # a field's default can't be mutable
+            value = tuple(np.ravel(value).tolist())
         declared.append((field.name, field.type, value))
     return _adapter(base, function, declared)
 
@@ -103,7 +106,7 @@ def _is_environment(source: Any) -> bool:
         return True
     if isinstance(source, type):
         return hasattr(source, "step") and hasattr(source, "reset")
-    if not callable(source):
+    if not callable(source) or any(hasattr(source, name) for name in ("inputs", "parameters")):
         return False
     first = next(iter(signature_of(source).parameters.values()), None)
     if first is None or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD):

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from msgspec import Meta, field
 from numpy.typing import ArrayLike
 
 from evodb.core.arrays import Floats
+from evodb.core.plain import shaped_like
 from evodb.core.task import VALIDATION_SHARE, Task, ValidationShare
 from evodb.envs.user.timeouts import DEFAULT_TIMEOUT, Timeout
 
@@ -49,6 +51,12 @@ class Adapter(Task, frozen=True, kw_only=True):
     def keywords(cls) -> Mapping[str, Any]:
         """The keyword arguments that the source names, with their defaults."""
         raise NotImplementedError
+
+    @cached_property
+    def keyword_values(self) -> dict[str, Any]:
+        """`kwargs` for a call. The log holds only lists, so the defaults say which are tuples."""
+        defaults = self.keywords() if self.kwargs else {}
+        return {name: shaped_like(value, defaults.get(name)) for name, value in self.kwargs.items()}
 
     def detect_settings(self) -> Mapping[str, Any]:
         """`normalise_inputs`, if no scale is given. Unset, as in runs of format 0001, it is off."""

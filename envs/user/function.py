@@ -182,7 +182,7 @@ class FunctionTask(Adapter, frozen=True, kw_only=True):
         return "seed" in signature_of(type(self).source).parameters
 
     def _arguments(self, seed: int) -> dict[str, Any]:
-        return {**self.kwargs, "seed": seed} if self._takes_seed else self.kwargs
+        return {**self.keyword_values, "seed": seed} if self._takes_seed else self.keyword_values
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
+from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from msgspec.structs import replace
 from evodb.core.arrays import Floats
 from evodb.core.contract import ContractError
 from evodb.core.metrics import checked_metrics
-from evodb.core.networks import Networks
+from evodb.core.networks import Networks, Vectors
 from evodb.core.problem import Problem
 from evodb.core.scenes import Scene
-from evodb.core.task import Results, Task
+from evodb.core.task import Results, SolutionRule, Task
 from evodb.core.text import shown
 from evodb.envs.user import probes
 from evodb.envs.user.adapter import floats_of
@@ -54,6 +55,13 @@ class UserTask(Task, frozen=True, kw_only=True):
         """The user's own check, and then whether trials repeat, alone and in a batch."""
         with self.__seeded_and_timed(0):
             reason = super().verify()
+        if reason and not isinstance(reason, str):
+            raise ContractError(f"verify() must return None, or a reason, not {shown(reason)}")
+        rule = self.solution_rule()
+        if not isinstance(rule, SolutionRule):
+            raise ContractError(
+                f"solution_rule() must return an evodb.SolutionRule, not {shown(rule)}"
+            )
         problem = self.problem()
         return (
             reason
@@ -68,7 +76,7 @@ class UserTask(Task, frozen=True, kw_only=True):
     def test(self, network: Networks, seed: int) -> Results:
         """The user's test of one network, checked and copied."""
         with self.__seeded_and_timed(seed):
-            results = _checked("test", super().test(network, seed))
+            results = _checked("test", super().test(_lent(network), seed))
         if len(results.fitness) != 1:
             raise ContractError(f"test() must return one trial, not {len(results.fitness)}")
         return results
@@ -76,7 +84,15 @@ class UserTask(Task, frozen=True, kw_only=True):
     def unseen(self, network: Networks) -> Mapping[str, Floats]:
         """The user's returns on unseen episodes, by name."""
         with self.__seeded_and_timed(0):
-            return super().unseen(network)
+            returned = super().unseen(_lent(network))
+        if not (
+            isinstance(returned, Mapping) and all(np.ndim(each) == 1 for each in returned.values())
+        ):
+            raise ContractError(
+                "unseen() must return a dict with a flat list of returns under each name, "
+                f"not {shown(returned)}"
+            )
+        return returned
 
     def play(self, network: Networks, seed: int, episode: int) -> Iterator[Scene]:
         """The user's scenes, with the generators seeded as they were for the trial."""
@@ -84,7 +100,7 @@ class UserTask(Task, frozen=True, kw_only=True):
 
     def __seeded_scenes(self, network: Networks, seed: int, episode: int) -> Iterator[Scene]:
         seed_globals(seed)
-        yield from super().play(network, seed, episode)
+        yield from super().play(_lent(network), seed, episode)
 
     def __seeded_results(self, networks: Networks, seed: int) -> Iterator[Results]:
         """A task that uses a global generator gets one network at a time, so that it replays."""
@@ -104,7 +120,7 @@ class UserTask(Task, frozen=True, kw_only=True):
 
     def __timed_results(self, networks: Networks, seed: int) -> Iterator[Results]:
         with time_limit(self.__timeout):
-            returned: Any = super().evaluate(networks, seed)
+            returned: Any = super().evaluate(_lent(networks), seed)
             if returned is None or isinstance(returned, Results):
                 raise ContractError("evaluate must yield its Results, not return them")
             pending = iter(returned)
@@ -146,6 +162,11 @@ class UserTask(Task, frozen=True, kw_only=True):
         return float(getattr(self, "timeout", 0.0) or 0.0)
 
 
+def _lent(networks: Networks) -> Networks:
+    """Vectors are copied, as a task may change them in place, and evodb may try them again."""
+    return Vectors(networks.values.copy()) if isinstance(networks, Vectors) else networks
+
+
 def _checked(method: str, results: object) -> Results:
     """Copies, since the log keeps the arrays and a task may use its own again."""
     if not isinstance(results, Results):
@@ -166,10 +187,22 @@ def _checked(method: str, results: object) -> Results:
             f"and (trials,), not {fitness.shape}, {episodes.shape}, {steps.shape} and "
             f"{solved.shape}"
         )
+    if np.any(solved != results.solved):
+        raise ContractError(
+            f"in the Results of {method}, `solved` must be true or false for each trial, "
+            f"not {shown(results.solved)}"
+        )
+    if not isinstance(results.seconds, Real):
+        raise ContractError(
+            f"in the Results of {method}, `seconds` must be one number, "
+            f"not {shown(results.seconds)}"
+        )
+    if np.any(steps < 0):
+        raise ContractError(f"in the Results of {method}, `steps` can't be {steps.min()}")
     try:
         metrics = (
             None if results.metrics is None else checked_metrics(results.metrics, len(fitness))
         )
     except ValueError as error:
         raise ContractError(f"in the Results of {method}, {error}") from None
-    return Results(fitness, episodes, steps, solved, results.seconds, metrics=metrics)
+    return Results(fitness, episodes, steps, solved, float(results.seconds), metrics=metrics)

@@ -27,10 +27,11 @@ def sort_by_role(
 ) -> dict[str, dict[str, Any]]:
     """The checked values of the overrides, under the roles of the `classes` that have them."""
     values: dict[str, dict[str, Any]] = {table: {} for table in classes}
-    for override in overrides:
-        if override.table not in classes:
-            raise _unknown_key(override, classes)
-        settings = classes[override.table]
+    for given in overrides:
+        if given.table not in classes:
+            raise _unknown_key(given, classes)
+        settings = classes[given.table]
+        override = given.named_as([*fields.keys_of(settings), *keywords.named_by(settings)])
         table = values[override.table]
         arguments = keywords.given_in(settings, override)
         if arguments is not None:
@@ -39,6 +40,7 @@ def sort_by_role(
             table[override.key] = fields.validate(settings, override)
         else:
             raise _unknown_key(override, classes)
+    keywords.warn_of_namesakes(classes["task"], values["task"])
     return values
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias, cast
 
-from evodb.config import fields, registry, user_code
+from evodb.config import declarations, fields, registry, user_code
 from evodb.config.assigning import sort_by_role
 from evodb.config.hints import own_hints
 from evodb.config.overrides import Override, refuse_inexact_integer
@@ -14,6 +14,7 @@ from evodb.config.recorded import off_values, plain_values, recorded_values
 from evodb.core.algorithm import Algorithm
 from evodb.core.budget import MAX_EVALUATIONS, Budget
 from evodb.core.config import ROLES, Config, Role
+from evodb.core.encoding import check_encoding
 from evodb.core.learning import Learner, LearningTask
 from evodb.core.problem import Problem
 from evodb.core.seeds import MAX_SEED
@@ -57,8 +58,8 @@ def configure(
     task = registry.name_of("task", task)
     algo_class = registry.algorithm_class(algo)
     task_class = registry.task_class(task)
-    fields.refuse_hidden_fields(algo_class)
-    fields.refuse_hidden_fields(task_class)
+    declarations.check(algo_class)
+    declarations.check(task_class)
     with refusing(task):
         given = sort_by_role(overrides, {"algo": algo_class, "task": task_class})
         built_task = task_with_detected(task, task_class, given["task"], make_task)
@@ -76,9 +77,10 @@ def configure(
         algo_class.check_kind(algo, problem)
         values = defaults_on(algo_class, problem, cheap_steps=task_class.cheap_steps)
         values |= _preset(algo, algo_class, preset)
+        declarations.check_keys(algo_class, values)
         algorithm: Algorithm = fields.instantiate(algo_class, values | given["algo"], algo)
         algorithm.check(problem, limits.evaluations or MAX_EVALUATIONS)
-        algorithm.encoding(problem)
+        check_encoding(algorithm.encoding(problem), problem)
         algo_settings = recorded_values(algorithm)
     return Config(
         algo=algo,

@@ -1,10 +1,12 @@
 """Settings as users give them: in a TOML file, or as `algo.KEY=VALUE`."""
 
+import json
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -28,15 +30,26 @@ class _WrittenFloat(float):
 
 
 class Override(NamedTuple):
-    """A value for one setting. `source` says where it was written, ready for a message."""
+    """A value for one setting. `source` says where it was written, ready for a message.
+
+    `key` is in lower case, and `spelling` is the same key as it was written.
+    """
 
     table: str
     key: str
     value: Any
     source: str = ""
+    spelling: str = ""
 
     def __str__(self) -> str:
         return f"{self.table}.{self.key}{self.source}"
+
+    def named_as(self, names: Collection[str]) -> "Override":
+        """With the key that one of these names has. Letter case only decides between several."""
+        for key in (self.spelling, self.key):
+            if key in names:
+                return self._replace(key=key)
+        return self._replace(key=next((n for n in names if n.lower() == self.key), self.key))
 
 
 def normal_key(key: str) -> str:
@@ -46,11 +59,14 @@ def normal_key(key: str) -> str:
 
 
 def parse_value(text: str) -> Any:
-    """A TOML value, such as 3, 0.5, true or [1, 2]. Anything else is text."""
+    """A TOML value, such as 3, true or [1, 2], or a JSON list or table. Anything else is text."""
     if text.strip().lower() in ("true", "false"):  # as text, Python's "False" would be true
         return text.strip().lower() == "true"
     with suppress(tomllib.TOMLDecodeError, RecursionError, ValueError):
         return tomllib.loads(f"value = {text.strip()}", parse_float=_WrittenFloat.of)["value"]
+    if text.strip().startswith(("[", "{")):
+        with suppress(RecursionError, ValueError):
+            return json.loads(text, parse_float=_WrittenFloat.of)
     return text.strip()
 
 
@@ -58,6 +74,8 @@ def plain_value(value: Any) -> Any:
     """The value in Python's own types, without numpy's or those of `parse_value`."""
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, float):
         return float(value)
     if isinstance(value, list | tuple):
@@ -103,7 +121,9 @@ def from_settings(settings: Mapping[str, Any], source: str = "") -> list[Overrid
                 hint = nearest_choice(table, TABLES)
                 raise BadInput(f"There is no table {table.strip()!r}{source}. {hint}")
             pairs = [(key, value)] if dot else value.items()
-            overrides += [Override(normal_key(table), normal_key(k), v, source) for k, v in pairs]
+            overrides += [
+                Override(normal_key(table), normal_key(k), v, source, k.strip()) for k, v in pairs
+            ]
         else:
             overrides.append(Override("", normal_key(name), value, source))
     return overrides

@@ -8,19 +8,29 @@ whatever repeats a run must give its off value.
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
+from msgspec.structs import astuple
 
 from evodb.config import fields, registry
 from evodb.core.config import Role
+from evodb.core.plain import as_recorded
 from evodb.core.settings import Settings
 from evodb.core.task import Task
+from evodb.core.text import shown
 
 _OFF_IN_TASKS = {"normalise_inputs": False, "validation_share": 0.0}
 
 
 def plain_values(settings: Settings) -> dict[str, Any]:
     """Every setting, as the log would give it back."""
-    values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
+    values = {}
+    for key, value in zip(fields.keys_of(type(settings)), astuple(settings), strict=True):
+        try:
+            values[key] = as_recorded(value)
+        except TypeError:
+            raise ValueError(
+                f"its setting {key} is {shown(value)}, which a run can't record. Use numbers, "
+                "text, or lists or tables of those. For a constant, leave out the type"
+            ) from None
     return values
 
 

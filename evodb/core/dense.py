@@ -9,6 +9,7 @@ from msgspec import Struct
 from evodb.core.arrays import Floats, Ints
 from evodb.core.genomes import Genomes
 from evodb.core.networks import Layers
+from evodb.core.plain import make_fields_plain
 from evodb.core.problem import Problem
 
 Activation = Literal["logistic", "tanh"]
@@ -30,6 +31,9 @@ class Dense(Struct, frozen=True, kw_only=True, dict=True, tag="dense", tag_field
     recurrent: bool = False
     activation: Activation = "logistic"
     labelled: bool = False
+
+    def __post_init__(self) -> None:
+        make_fields_plain(self)
 
     @classmethod
     def fitting(

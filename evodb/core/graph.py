@@ -11,6 +11,7 @@ from evodb.core.arrays import Bools, Floats, Ints, offsets_of, spans
 from evodb.core.dense import Activation
 from evodb.core.genomes import Genomes
 from evodb.core.networks import ARGMAX, LOGISTIC, POSITIVE, SELECT, SUM, TANH, ZERO, Circuits
+from evodb.core.plain import make_fields_plain
 from evodb.core.problem import Action, Button, Choice
 from evodb.core.trees import ROOT, tree_genes
 
@@ -49,6 +50,9 @@ class Graph(Struct, frozen=True, kw_only=True, dict=True, tag="graph", tag_field
     members: int = 1
     joining: Joining = "vote"
     stretch: int = 0
+
+    def __post_init__(self) -> None:
+        make_fields_plain(self)
 
     @property
     def inputs(self) -> int:

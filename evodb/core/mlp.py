@@ -11,6 +11,7 @@ from msgspec import Struct
 from evodb.core.arrays import Floats, Ints, offsets_of
 from evodb.core.genomes import Genomes
 from evodb.core.networks import ABS, CLIP, LOGISTIC, RELU, TANH, Circuits
+from evodb.core.plain import make_fields_plain
 from evodb.core.problem import Action, Continuous
 
 MlpActivation = Literal["logistic", "tanh", "relu", "abs"]
@@ -49,6 +50,9 @@ class Mlp(Struct, frozen=True, kw_only=True, dict=True, tag="mlp", tag_field="ki
     recurrent: bool = False
     direct: bool = False
     fan_in_scaled: bool = True
+
+    def __post_init__(self) -> None:
+        make_fields_plain(self)
 
     @property
     def outputs(self) -> int:

@@ -4,6 +4,7 @@ import math
 
 from msgspec import Struct, convert, to_builtins
 
+from evodb.core.plain import make_fields_plain
 from evodb.core.spaces import Space
 
 
@@ -79,6 +80,9 @@ class Problem(Struct, frozen=True, kw_only=True):
         for name in ("input_scale", "actions", "input_names", "action_names"):
             if isinstance(getattr(self, name), Action | str | int | float):
                 raise ValueError(f"a Problem's {name} must be a tuple. For one item, write (item,)")
+        make_fields_plain(self)
+        if any(isinstance(action, type) for action in self.actions):
+            raise ValueError("a Problem's actions must be instances: write Button(), not Button")
 
     @property
     def inputs(self) -> int:
@@ -112,6 +116,11 @@ class Problem(Struct, frozen=True, kw_only=True):
                 raise ValueError("a Problem needs finite parameters, and then no inputs or actions")
         elif not (self.inputs and self.outputs and all(0 < s < math.inf for s in self.input_scale)):
             raise ValueError("a Problem needs actions, and a positive, finite scale for each input")
+        for action in self.actions:
+            if isinstance(action, Continuous) and not math.isfinite(action.centre + action.span):
+                raise ValueError(f"an action needs a finite centre and span, not {action}")
+            if not action.outputs > 0:
+                raise ValueError(f"an action needs one option or more, not {action}")
         named = {
             "input": (self.input_names, self.inputs),
             "action": (self.action_names, len(self.actions)),

@@ -5,12 +5,16 @@ from msgspec import Struct
 from evodb.core.arrays import Ints
 from evodb.core.genomes import Genomes
 from evodb.core.networks import Vectors
+from evodb.core.plain import make_fields_plain
 
 
 class Vector(Struct, frozen=True, kw_only=True, tag="vector", tag_field="kind"):
     """The members' weights, end to end, are the task's parameters. A search begins at `start`."""
 
     start: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        make_fields_plain(self)
 
     @property
     def size(self) -> int:

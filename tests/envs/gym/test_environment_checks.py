@@ -249,6 +249,43 @@ def test_trials_repeat_and_still_vary_with_the_seed(task):
     assert list(first.play(networks.part(2, 3), 1, 3))[-1].score == whole.episodes[2, 3]
 
 
+class FixedSeed(OwnGenerator):
+    def __init__(self):
+        super().__init__()
+        self.parts.rng = np.random.default_rng(0)
+
+
+class TakesTurns(Sign):
+    turn = 0
+
+    def reset(self, seed=None, options=None):
+        self.turn += 1
+        return super().reset(seed=self.turn // 3)
+
+
+class OneEpisode(Sign):
+    def reset(self, seed=None, options=None):
+        return super().reset(seed=42)
+
+
+class TwoStarts(Sign):
+    def reset(self, seed=None, options=None):
+        return super().reset(seed=int(np.random.default_rng().random() < 0.2))
+
+
+@pytest.mark.parametrize("task", [FixedSeed, TakesTurns])
+def test_episodes_that_every_trial_would_repeat_are_refused(db, task):
+    with pytest.raises(evodb.BadInput, match="not with the seed"):
+        run(task, episodes=None)
+    assert not db.exists()
+    assert built(task, episodes=5).verify() is None
+
+
+@pytest.mark.parametrize("task", [OneEpisode, TwoStarts, OwnGenerator, Wears])
+def test_other_environments_pass_that_check(task):
+    assert built(task).verify() is None
+
+
 def test_gymnasiums_own_environments_get_a_new_instance_too(db, monkeypatch):
     monkeypatch.setattr(toy_text, "Wears", Wears, raising=False)
     spec = gymnasium.envs.registration.EnvSpec("Wears-v0", "gymnasium.envs.toy_text:Wears")
@@ -336,7 +373,7 @@ def test_the_check_takes_few_steps_of_an_endless_environment():
     task = built(variant(step=lambda *all: steps.append(1) or all), max_episode_steps=10**9)
     steps.clear()
     assert task.verify() is None
-    assert 0 < len(steps) <= 300
+    assert 0 < len(steps) <= 400
 
 
 def test_an_argument_with_the_name_of_a_setting_reaches_the_constructor(db, monkeypatch):
