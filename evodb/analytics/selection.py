@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from numbers import Integral
 
 from evodb.config.lists import Seeds, parse_seeds, split_names
 from evodb.config.registry import canonical
@@ -26,7 +27,7 @@ def select_runs(
     found = summaries.list_runs(database)
     if runs is not None:
         known: dict[int | str, int] = {run.run: run.run for run in found}
-        listed = [runs] if isinstance(runs, int | str) else runs
+        listed = [runs] if isinstance(runs, int | str | Integral) else runs
         ids = {known.get(run) or summaries.find_id(database, run) for run in listed}
         found = [run for run in found if run.run in ids]
     if tag is not None:

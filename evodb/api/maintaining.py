@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from numbers import Integral
 
 from evodb.store.backup import Copied, back_up, restore_backup
 from evodb.store.check import Checked, check_database
@@ -46,7 +47,9 @@ def delete(
     `confirm` is given their ids first, and nothing is deleted unless it returns true.
     """
     with Database(db, "write") as database:
-        return delete_runs(database, [runs] if isinstance(runs, int | str) else runs, confirm)
+        return delete_runs(
+            database, [runs] if isinstance(runs, int | str | Integral) else runs, confirm
+        )
 
 
 def backup(file: str | os.PathLike[str], *, db: Location = None) -> Copied:

@@ -10,10 +10,12 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from evodb.core.text import shown
 from evodb.errors import BadInput, nearest_choice
 
 TABLES = ("algo", "task")
 MAX_FILE_BYTES = 1 << 20
+_BARE_POINT = re.compile(r"[+-]?(\.\d+|\d+\.)([eE][+-]?\d+)?")  # TOML lacks .5 and 5.
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -64,6 +66,8 @@ def parse_value(text: str) -> Any:
         return text.strip().lower() == "true"
     with suppress(tomllib.TOMLDecodeError, RecursionError, ValueError):
         return tomllib.loads(f"value = {text.strip()}", parse_float=_WrittenFloat.of)["value"]
+    if _BARE_POINT.fullmatch(text.strip()):
+        return _WrittenFloat.of(text.strip())
     if text.strip().startswith(("[", "{")):
         with suppress(RecursionError, ValueError):
             return json.loads(text, parse_float=_WrittenFloat.of)
@@ -111,6 +115,9 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 def from_settings(settings: Mapping[str, Any], source: str = "") -> list[Override]:
     """From dotted keys, or from the tables `algo` and `task`. A key with no table gets ""."""
+    if not isinstance(settings, Mapping):
+        example = '{"algo.hidden": 8}'
+        raise BadInput(f"Give settings as a dict, such as {example}, not {shown(settings)}.")
     overrides = []
     for name, value in settings.items():
         if name == "code" and isinstance(value, Mapping) and set(value) <= set(TABLES):

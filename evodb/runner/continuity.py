@@ -8,7 +8,7 @@ import gc
 from functools import cached_property
 
 from evodb.config import registry, user_code
-from evodb.config.configure import build_task, problem_of
+from evodb.config.configure import build_task, found_for, problem_of
 from evodb.core.config import ROLES, CodeIdentity, Config, Role
 from evodb.core.problem import Problem
 from evodb.core.task import Task
@@ -90,6 +90,9 @@ class PresentCode:
             else:
                 most = trials if edited else _TRIALS_WITHOUT_EDIT
                 reproduce.repeat_trials(log, self.config, self._task, most)
+                source = found_for(self.config, "task").source
+                if edited and not self.built_in and hasattr(source, "unseen"):
+                    reproduce.repeat_unseen(log, self._task)
         except StoreError:
             raise
         except reproduce.UnrepeatableTrial:

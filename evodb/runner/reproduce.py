@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from evodb.config.configure import build_algorithm, usable_problem
 from evodb.core.arrays import Array, Ragged, ranking
 from evodb.core.config import Config
+from evodb.core.numbers import finite_or_none
 from evodb.core.population import unpack_memory
 from evodb.core.rows import Column, Rows, Table
 from evodb.core.task import Task
@@ -52,6 +53,18 @@ def repeat_trials(log: RunLog, config: Config, task: Task, most: int) -> None:
             repeated.add(trial)
         if len(repeated) == count:
             return
+
+
+def repeat_unseen(log: RunLog, task: Task) -> None:
+    """Raise `Divergence` unless `task` gives the champion its recorded unseen returns."""
+    run = log.run
+    if not (run.unseen and run.champion_blueprint) or run.forked_from:
+        return
+    fresh = task.unseen(history.network_of(log, run.champion_blueprint))
+    for name, was in run.unseen.items():
+        now = np.array([finite_or_none(each) for each in fresh.get(name, ())], float)
+        if not _close(np.array(was, float), now):
+            raise Divergence(f"Its unseen returns {name!r} differ.")
 
 
 def repeat_generations(log: RunLog, config: Config, task: Task, *, opening: bool) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from copy import copy
 from functools import cached_property, lru_cache, partial
 from itertools import chain, filterfalse, groupby
-from operator import attrgetter
+from operator import attrgetter, index
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -261,7 +261,7 @@ class RunLog:
 
     def holding(self, stream: Stream, row: int) -> Rows:
         """The whole event that holds this id."""
-        total = self.totals[stream]
+        row, total = index(row), self.totals[stream]  # SQLite matches no integer of numpy's
         if not 1 <= row <= total:
             known = f"They run from 1 to {total}." if total else "It has none yet."
             raise BadInput(f"Run {self.run.run} has no {stream[:-1]} {row}. {known}")
@@ -269,9 +269,9 @@ class RunLog:
 
     def _locate(self, stream: Stream, row: int) -> EventHeader:
         located = self._located[stream]
-        index = bisect_left(located, row, key=_LAST)
-        if index < len(located) and located[index].first <= row:
-            return located[index]
+        place = bisect_left(located, row, key=_LAST)
+        if place < len(located) and located[place].first <= row:
+            return located[place]
         found = self._find(_HOLDER, stream, row)
         if not found or found[0].first > row:
             raise _explain_missing_row(self.database, self.run.run, stream, row, self._end)

@@ -126,10 +126,10 @@ def decode_state(run: int, stored: bytes) -> FoldState:
         return msgspec.msgpack.decode(stored, type=FoldState)
 
 
-def run_ids(database: Database) -> list[int]:
-    """The ids of all runs in order, even of those whose summaries can't be read."""
-    with database.reading() as connection:
-        return list(connection.scalars(select(runs.c.run).order_by(runs.c.run)))
+def run_ids(database: Database, after: int = 0) -> list[int]:
+    """The ids above `after` in order, even of runs whose summaries can't be read."""
+    query = "SELECT run FROM runs WHERE run > ? ORDER BY run"
+    return [run for (run,) in database.rows(query, [after])]
 
 
 def uid_of(database: Database, run: int) -> str | None:

@@ -85,8 +85,7 @@ class RunMatcher:
 
     def match_again(self, item: PlannedRun) -> PlannedRun:
         """The same run of the plan, matched to the database as it is now."""
-        newer = "SELECT run FROM runs WHERE run > ? ORDER BY run"
-        for (number,) in self._database.rows(newer, [self._latest]):
+        for number in summaries.run_ids(self._database, after=self._latest):
             for run in summaries.list_runs(self._database, [number]):
                 self.add(run)
         alike = [run.run for run in self._recorded.get((settings_key(item.config), item.seed), [])]

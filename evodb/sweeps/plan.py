@@ -121,7 +121,7 @@ def _names(request: SweepRequest, role: Role, default: str) -> list[str]:
 
 
 def _has(settings: type[Settings], override: Override) -> bool:
-    keys = {*fields.keys_of(settings), *map(str.lower, keywords.named_by(settings))}
+    keys = {key.lower() for key in (*fields.keys_of(settings), *keywords.named_by(settings))}
     return override.key.partition(".")[0] in keys
 
 

@@ -7,7 +7,7 @@ import evodb
 from evodb.algorithms.cne import ALGORITHM as CNE
 from evodb.algorithms.neat import Neat
 from evodb.config.configure import build_algorithm, configure, defaults_on, problem_of
-from evodb.config.overrides import from_settings
+from evodb.config.overrides import from_settings, parse_value
 from evodb.config.registry import algorithm_class
 from tests.analytics.lineage.samples import LEARNERS
 
@@ -134,3 +134,18 @@ def test_a_common_slip_in_giving_a_task_is_named(task, hint):
     with pytest.raises(evodb.BadInput) as refusal:
         configure("cne", task)
     assert hint in str(refusal.value)
+
+
+def test_a_number_needs_no_digit_before_or_after_its_point():
+    assert [parse_value(text) for text in (".5", "-5.", ".1e2", ".", ".a")] == [
+        0.5,
+        -5,
+        10,
+        ".",
+        ".a",
+    ]
+
+
+def test_settings_that_are_no_dict_are_refused():
+    with pytest.raises(evodb.BadInput, match="Give settings as a dict"):
+        from_settings(["algo.hidden=3"])

@@ -46,6 +46,10 @@ class fitness(evodb.Task, frozen=True, kw_only=True):
         scores = np.array([-abs(evodb.Controller(part)([1.0])[0] - 0.6) for part in parts])
         yield evodb.Results(scores, scores[:, None], [1] * len(parts), scores > -0.01)
 """
+UNSEEN = """
+    def unseen(self, network):
+        return {"held out": [1.0]}
+"""
 SHAPE = {"task.inputs": 1, "task.outputs": 1}
 _cells = itertools.count()
 
@@ -91,8 +95,20 @@ def notebook(db, monkeypatch):
         (AIM, "(1.0 if", "(2.0 if", False),
         (THRESHOLD, "> -0.01", "> -0.0001", False),
         (THRESHOLD, "> -0.01", "> -0.04", False),
+        (THRESHOLD + UNSEEN, "[1.0]}", "[2.0]}", False),
+        (THRESHOLD + UNSEEN, "[1.0]}", "[2 / 2]}", True),
     ],
-    ids=["remarks", "a name", "a formula", "the goal", "a bonus", "stricter", "looser"],
+    ids=[
+        "remarks",
+        "a name",
+        "a formula",
+        "the goal",
+        "a bonus",
+        "stricter",
+        "looser",
+        "unseen",
+        "alike",
+    ],
 )
 def test_an_edit_splits_only_if_it_changes_results(module, db, source, old, new, same):
     module("mine", source)

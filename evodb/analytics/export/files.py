@@ -127,7 +127,7 @@ def _with_trial(explorer: Explorer, blueprint: int | None) -> tuple[int, Trial |
     if blueprint is None:
         raise no_champion(run)
     best = explorer.career("blueprint", blueprint, limit=1).trials
-    return blueprint, best[0] if best else None
+    return int(blueprint), best[0] if best else None
 
 
 def _with_own_trial(explorer: Explorer, blueprint: int | None) -> tuple[int, Trial | None]:
