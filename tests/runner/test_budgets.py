@@ -40,7 +40,7 @@ class Walk(evodb.Task, frozen=True, kw_only=True):
     def evaluate(self, networks, seed):
         luck = networks.weights[:, 0, 1].copy()
         fitness = luck + self.noisy * np.random.default_rng(seed).normal()
-        steps = (1 + 20 * luck).astype(int) * self.counts
+        steps = (1 + 20 * abs(luck)).astype(int) * self.counts
         results = evodb.Results(fitness, fitness[:, None], steps, np.zeros(len(luck), bool))
         for first in range(0, len(luck), 4):
             until = time.thread_time() + self.busy
