@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Meta, field
 from numpy.typing import ArrayLike
 
-from evodb.core.arrays import Floats
+from evodb.core.arrays import Floats, nan_where_masked
 from evodb.core.plain import shaped_like
 from evodb.core.task import VALIDATION_SHARE, Task, ValidationShare
 from evodb.envs.user.timeouts import DEFAULT_TIMEOUT, Timeout
@@ -88,7 +88,7 @@ def keywords_of(function: Callable[..., Any]) -> dict[str, Any]:
 
 def floats_of(values: ArrayLike) -> Floats:
     """A copy as float64. A masked value becomes NaN, as the number under its mask means nothing."""
-    return np.array(np.ma.filled(np.asanyarray(values, np.float64), np.nan))
+    return np.array(nan_where_masked(np.asanyarray(values, np.float64)))
 
 
 def mean_returns(returns: Floats) -> Floats:

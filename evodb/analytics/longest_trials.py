@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evodb.core.arrays import Bools, Floats, Ints
-from evodb.core.rows import Table
+from evodb.core.rows import Table, horizons_in
 from evodb.store.log import RunLog
 
 _WHOLE = np.iinfo(np.int32).max
@@ -53,8 +53,7 @@ def _trials_of(log: RunLog, column: str) -> tuple[Ints, Ints, Floats]:
     """Each trial's generation, length and value. A test has the length 0."""
     names, parts = ["generation", "test", "steps", "horizon", column], []
     for rows in log.with_columns(names).scan("trials"):
-        size = len(rows.table)
-        columns = {"horizon": np.zeros(size, np.int32), column: np.full(size, np.nan)}
+        columns = {"horizon": horizons_in(rows.table), column: np.full(len(rows.table), np.nan)}
         parts.append(Table(columns | rows.table.columns))
     trials = Table.join(parts)
     generations, horizons = trials["generation"], trials["horizon"]

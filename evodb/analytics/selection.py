@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from numbers import Integral
 
 from evodb.config.lists import Seeds, parse_seeds, split_names
 from evodb.config.registry import canonical
 from evodb.core.identity import plain_name
+from evodb.core.lists import as_list
 from evodb.core.names import Tags, require_tags
 from evodb.core.run import Run
 from evodb.errors import BadInput, nearest_choice
@@ -27,8 +27,7 @@ def select_runs(
     found = summaries.list_runs(database)
     if runs is not None:
         known: dict[int | str, int] = {run.run: run.run for run in found}
-        listed = [runs] if isinstance(runs, int | str | Integral) else runs
-        ids = {known.get(run) or summaries.find_id(database, run) for run in listed}
+        ids = {known.get(run) or summaries.find_id(database, run) for run in as_list(runs)}
         found = [run for run in found if run.run in ids]
     if tag is not None:
         found = require_tags(found, tag)

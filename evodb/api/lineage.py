@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from evodb.analytics.lineage.explorer import Explorer
 from evodb.analytics.lineage.results import Lineage
 from evodb.analytics.output_files import replacing
 from evodb.core.arrays import Floats
+from evodb.core.lists import as_list
 from evodb.core.names import Tags
 from evodb.errors import BadInput
 from evodb.store.database import Database
@@ -85,7 +85,7 @@ def export(
     options = {"blueprint": blueprint, "genotype": genotype, "depth": depth}
     film = {"trial": trial, "episode": episode, "steps": steps}
     format = choose_format(format, path, options | film)
-    chosen = [run] if isinstance(run, int | str | Integral) else run
+    chosen = None if run is None else as_list(run)
     if format == "ioh":
         return _export_ioh(chosen, tag, path, db)
     if chosen is None or len(chosen) != 1 or tag is not None:

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from numbers import Integral
 
+from evodb.core.lists import as_list
 from evodb.store.backup import Copied, back_up, restore_backup
 from evodb.store.check import Checked, check_database
 from evodb.store.database import Database
@@ -26,9 +26,8 @@ def merge(
     Repeated, it brings only what is new. A damaged run is reported as failed, and doesn't stop the
     others. The sources stay as they are. `progress` is given each result as it comes.
     """
-    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
     results = []
-    with closing(merge_databases(paths, db)) as merging:
+    with closing(merge_databases(as_list(sources), db)) as merging:
         for result in merging:
             results.append(result)
             if progress:
@@ -47,9 +46,7 @@ def delete(
     `confirm` is given their ids first, and nothing is deleted unless it returns true.
     """
     with Database(db, "write") as database:
-        return delete_runs(
-            database, [runs] if isinstance(runs, int | str | Integral) else runs, confirm
-        )
+        return delete_runs(database, as_list(runs), confirm)
 
 
 def backup(file: str | os.PathLike[str], *, db: Location = None) -> Copied:

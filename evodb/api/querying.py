@@ -1,12 +1,13 @@
 """SQL over runs, on DuckDB. Nothing here can change a database."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import TypeAlias
 
 from evodb.analytics.sql.cookbook import Recipe, recipes
 from evodb.analytics.sql.relations import RELATIONS, Relation
 from evodb.analytics.sql.scope import Scope
 from evodb.analytics.sql.session import MEGABYTES, Parameters, QueryRelation, Session
+from evodb.core.lists import as_list
 from evodb.core.names import Tags
 from evodb.errors import BadInput
 from evodb.store.location import Location
@@ -31,12 +32,12 @@ def connect(
     """
     if megabytes not in _MEGABYTES_ALLOWED:
         raise BadInput(f"A query's memory must be from 50 to 100,000,000 MB, not {megabytes!r}.")
-    dbs = _listed(db)
+    dbs = as_list(db)
     if not dbs:
         raise BadInput("The list of databases is empty.")
     # An empty list, as a filter may leave, chooses no run. Programs pass `()`, the old default.
     every = runs is None or (isinstance(runs, tuple) and not runs)
-    return Session(Scope(dbs, None if every else _listed(runs), tag), megabytes)
+    return Session(Scope(dbs, None if every else as_list(runs), tag), megabytes)
 
 
 def sql(
@@ -64,7 +65,3 @@ def schema() -> list[Relation]:
 def cookbook() -> list[Recipe]:
     """Common questions, each with a query that runs on any database."""
     return recipes()
-
-
-def _listed(given: object) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

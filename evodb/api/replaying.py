@@ -111,5 +111,4 @@ def recorded_episode(log: RunLog, trial: int, episode: int) -> RecordedEpisode:
 
 
 def _check_trial(trial: int) -> int:
-    """As Python's own int: SQLite takes one of numpy's for a blob, and finds no row."""
     return check_whole("The trial", trial, 1, MAX_EVALUATIONS)

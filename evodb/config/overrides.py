@@ -62,16 +62,17 @@ def normal_key(key: str) -> str:
 
 def parse_value(text: str) -> Any:
     """A TOML value, such as 3, true or [1, 2], or a JSON list or table. Anything else is text."""
-    if text.strip().lower() in ("true", "false"):  # as text, Python's "False" would be true
-        return text.strip().lower() == "true"
+    word = text.strip()
+    if word.lower() in ("true", "false"):  # as text, Python's "False" would be true
+        return word.lower() == "true"
     with suppress(tomllib.TOMLDecodeError, RecursionError, ValueError):
-        return tomllib.loads(f"value = {text.strip()}", parse_float=_WrittenFloat.of)["value"]
-    if _BARE_POINT.fullmatch(text.strip()):
-        return _WrittenFloat.of(text.strip())
-    if text.strip().startswith(("[", "{")):
+        return tomllib.loads(f"value = {word}", parse_float=_WrittenFloat.of)["value"]
+    if _BARE_POINT.fullmatch(word):
+        return _WrittenFloat.of(word)
+    if word.startswith(("[", "{")):
         with suppress(RecursionError, ValueError):
             return json.loads(text, parse_float=_WrittenFloat.of)
-    return text.strip()
+    return word
 
 
 def plain_value(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from evodb.core.arrays import ID, Array, Bools, Index, Ragged
+from evodb.core.arrays import ID, Array, Bools, Index, Ints, Ragged
 from evodb.core.genomes import GENE_FIELDS
 from evodb.core.metrics import PREFIX, absent, present
 
@@ -189,8 +189,11 @@ class Rows:
         return Rows(self.stream, self.first + start, table)
 
 
+def horizons_in(trials: Table) -> Ints:
+    """The step at which each of these trials was cut, or 0 for a whole one."""
+    return trials["horizon"] if "horizon" in trials.columns else np.zeros(len(trials), np.int32)
+
+
 def played_whole(trials: Table) -> Bools:
     """Which of these trials had no horizon of their own, so that their fitness can be compared."""
-    if "horizon" not in trials.columns:
-        return np.ones(len(trials), np.bool_)
-    return np.equal(trials["horizon"], 0)
+    return np.equal(horizons_in(trials), 0)

@@ -65,8 +65,7 @@ class SmallCopy:
     """A run that is held in memory, verified, so that many can share a transaction."""
 
     def __init__(self, log: RunLog) -> None:
-        self._started = log.started
-        self.name = log.started.name
+        self.started = log.started
         self._summary = _started_fold(log.started)
         pieces = _pieces(self._summary, copies_after(log, 1), log.run.digest)
         self._records = [record for piece, _ in pieces for record in piece]
@@ -75,7 +74,7 @@ class SmallCopy:
         """Insert it under this name, and return its id. Hold `exclusively`."""
         self._summary.run.name = name
         insert_run(connection, self._summary)
-        started = codec.encode(0, replace(self._started, name=name), 0.0, 1)
+        started = codec.encode(0, replace(self.started, name=name), 0.0, 1)
         write_records(connection, self._summary, [started, *self._records])
         return self._summary.run.run
 

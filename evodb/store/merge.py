@@ -155,7 +155,7 @@ def _add_together(target: Database, source: Database, runs: list[_Small]) -> lis
     results = []
     with target.writing() as connection:
         for incoming, copy in runs:
-            run = copy.add(connection, _free_name(target, copy.name))
+            run = copy.add(connection, _free_name(target, copy.started.name))
             results.append(_complete(target, source, incoming, "added", [run]))
     return results
 

@@ -109,9 +109,9 @@ def identity(details: Details) -> Text:
     elif relative.fitness is None:
         parts.append("no valid trial in training" if details.trials.count else "never tried")
     elif relative.from_credit:
-        parts += ["never ranked", f"best credit {_fitness(relative)}"]
+        parts += ["never ranked", f"best credit {relatives.fitness_text(relative)}"]
     else:
-        parts.append(f"best fitness {_fitness(relative)}")
+        parts.append(f"best fitness {relatives.fitness_text(relative)}")
         if relative.kind == "genotype" and details.trials.best not in (None, relative.fitness):
             parts.append(f"best credit {cells.plain(details.trials.best)}")
     return cells.dotted(*parts, f"generation {relative.generation:,}")
@@ -129,12 +129,8 @@ def origin(individual: Individual) -> Text:
         line.append(name)
         if parent.fitness is not None:
             credit = "credit " if parent.from_credit else ""
-            line.append(f" ({credit}{_fitness(parent)})", theme.GREY)
+            line.append(f" ({credit}{relatives.fitness_text(parent)})", theme.GREY)
     return cells.dotted(line, individual.change)
-
-
-def _fitness(relative: Relative) -> str:
-    return cells.plain(relative.fitness) + relative.horizon_text
 
 
 def history_line(history: Sequence[IndividualId], at: int) -> Text:

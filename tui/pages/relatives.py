@@ -63,9 +63,14 @@ def _fitness(of: Callable[[Any], Relative]) -> TableColumn[Any]:
     return TableColumn("best fitness", lambda row: of(row).fitness, lambda row: _best(of(row)))
 
 
+def fitness_text(relative: Relative) -> str:
+    """Its fitness, and the length of the episodes if they were cut short."""
+    return cells.plain(relative.fitness) + relative.horizon_text
+
+
 def _best(relative: Relative) -> Text:
     """A credit doesn't compare with what the algorithm ranks by, so it is marked."""
-    fitness = cells.plain(relative.fitness) + relative.horizon_text
+    fitness = fitness_text(relative)
     if relative.from_credit and fitness:
         return Text(f"credit {fitness}", theme.GREY)
     return Text(fitness)

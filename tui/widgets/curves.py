@@ -6,11 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import evodb
-from evodb.analytics.lineage.trials import finite
-from evodb.analytics.longest_trials import longest_trials
 from evodb.core.run import GenerationSummary
 from evodb.store.database import Database
-from evodb.store.log import RunLog
 from evodb.tui import theme
 from evodb.tui.widgets.chart import Line
 
@@ -29,6 +26,11 @@ def read(db: Path, run: int) -> tuple[list[GenerationSummary], list[Line]]:
 
     A generation that had only short episodes is on a line of its own, with its best trial.
     """
+    # These load Arrow, which the first screen shouldn't wait for.
+    from evodb.analytics.lineage.trials import finite
+    from evodb.analytics.longest_trials import longest_trials
+    from evodb.store.log import RunLog
+
     rows = evodb.generations(run, points=POINTS, db=db)
     with Database(db) as database:
         longest = longest_trials(RunLog(database, run))

@@ -96,7 +96,6 @@ def _operators(scores: Scores, history: list[Improvement]) -> list[Operator]:
     names, made_by = scores.pedigree.operators
     tried = scores.individuals(scores.trials["blueprint"][scores.trials["test"] == 0])
     trials = np.bincount(made_by[tried], minlength=len(names)).tolist()
-    ever_tried = np.unique(made_by[scores.individuals(scores.trials["blueprint"])]).tolist()
     shares = finite(_shares_beating_parents(scores))
     gains: dict[str, list[float]] = {name: [] for name in names}
     for each in history:
@@ -104,7 +103,7 @@ def _operators(scores: Scores, history: list[Improvement]) -> list[Operator]:
     operators = [
         Operator(name, spent, len(gains[name]), sum(gains[name], 0.0), share)
         for number, (name, spent, share) in enumerate(zip(names, trials, shares, strict=True))
-        if number in ever_tried
+        if number in scores.tried_operators
     ]
     return sorted(operators, key=lambda each: (-each.gain, -each.trials))
 
@@ -145,8 +144,7 @@ def _validation_notes(scores: Scores, unclear: int) -> list[str]:
         notes.append(f"Left out: {counted(unclear, 'change')} of champion without a clear gain.")
     names, made_by = scores.pedigree.operators
     validated = set(made_by[~np.isnan(scores.fitness)].tolist())
-    tried = set(made_by[scores.individuals(scores.trials["blueprint"])].tolist())
-    never = [names[number] for number in sorted(tried - validated)]
+    never = [names[number] for number in sorted(scores.tried_operators - validated)]
     if never:
         makers = f"{', '.join(never[:-1])} or {never[-1]}" if len(never) > 1 else never[0]
         notes.append(

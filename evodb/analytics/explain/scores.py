@@ -79,6 +79,12 @@ class Scores:
         """The individual that stands for one blueprint."""
         return int(self.individuals(np.array(blueprint)))
 
+    @cached_property
+    def tried_operators(self) -> set[int]:
+        """The operators, by their positions in the pedigree's, whose individuals had any trial."""
+        _, made_by = self.pedigree.operators
+        return set(np.unique(made_by[self.individuals(self.trials["blueprint"])]).tolist())
+
     def require_comparable(self) -> None:
         """Raise `NotApplicable` unless one fitness above another shows a better individual."""
         run = self.log.run

@@ -3,14 +3,9 @@
 import numpy as np
 
 from evodb.core.arrays import Bools, Floats, Ints
-from evodb.core.rows import Table
+from evodb.core.rows import Table, horizons_in
 
 _UNSEEN, _WHOLE = 0, np.iinfo(np.int64).max
-
-
-def horizons_in(trials: Table) -> Ints:
-    """The step at which each of these trials was cut, or 0 for a whole one."""
-    return trials["horizon"] if "horizon" in trials.columns else np.zeros(len(trials), np.int32)
 
 
 class BestScores:

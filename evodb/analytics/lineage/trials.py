@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evodb.analytics.lineage.best_scores import BestScores, horizons_in
+from evodb.analytics.lineage.best_scores import BestScores
 from evodb.analytics.lineage.results import Kind, Teammate, Trial, TrialHistory
 from evodb.core.arrays import Array, Bools, Floats, Ints, Ragged, ranking
 from evodb.core.metrics import PREFIX, present
 from evodb.core.numbers import finite_or_none
-from evodb.core.rows import Rows, Stream, Table, played_whole
+from evodb.core.rows import Rows, Stream, Table, horizons_in, played_whole
 from evodb.store.history import totals_before
 from evodb.store.log import RunLog
 
@@ -140,7 +140,7 @@ def finite(values: Floats) -> list[float | None]:
 
 def trials_in(ids: Ints, table: Table) -> list[Trial]:
     """The trials with these ids, whose rows `table` holds in the same order."""
-    fitness, whole = finite(table["fitness"]), played_whole(table)
+    fitness, horizons = finite(table["fitness"]), horizons_in(table).tolist()
     metrics = {
         name.removeprefix(PREFIX): (present(table[name]), finite(table[name]))
         for name in table.columns
@@ -158,7 +158,7 @@ def trials_in(ids: Ints, table: Table) -> list[Trial]:
             finite(table.lists("episodes").row(row)),
             table.lists("credited").row(row).tolist(),
             {name: values[row] for name, (given, values) in metrics.items() if given[row]},
-            None if whole[row] else int(table["horizon"][row]),
+            horizons[row] or None,
         )
         for row, number in enumerate(ids.tolist())
     ]
